@@ -5,34 +5,16 @@ import { UserError } from "../../support/user-error";
 import { startLocalCloud } from "../cloud";
 import { lastLines, runProcess } from "../../support/processes";
 import { ensureAirflow, ensureDiscoveryDocuments } from "../tools";
+import type { DagReport } from "./dag-report";
 import { createAirflowHome } from "./home";
 import { composerVariables, type LaunchSpec } from "./local-airflow";
 import { airflowVariables } from "./settings";
 
-/** Files are named as objects of the environment's bucket: `dags/report.py`. */
-export interface DagReport {
-  /** One entry for each file that defines the id. */
-  readonly dags: readonly { readonly id: string; readonly file: string }[];
-  readonly importErrors: readonly { readonly file: string; readonly message: string }[];
-  /** Variables that are read by a key that is spelled out and with no default, in code or in a template. */
-  readonly variablesUsed: readonly { readonly key: string; readonly file: string; readonly line: number }[];
-}
+export type { DagReport };
 
 export type BucketFile = { readonly name: string } & (
   { readonly source: string } | { readonly content: string }
 );
-
-/** A line for each file that does not import, and for each id that several files define. */
-export function importProblems({ dags, importErrors }: DagReport): string[] {
-  const filesById = new Map<string, string[]>();
-  for (const { id, file } of dags) filesById.set(id, [...(filesById.get(id) ?? []), file]);
-  return [
-    ...importErrors.map(({ file, message }) => `${file} does not import:\n${lastLines(message, 12)}`),
-    ...[...filesById]
-      .filter(([, files]) => files.length > 1)
-      .map(([id, files]) => `The DAG id ${id} is defined in ${files.join(" and in ")}; keep one.`),
-  ];
-}
 
 /** Values by their keys. A connection is a URI, or JSON. */
 export interface InspectionSettings {
@@ -71,8 +53,10 @@ export async function inspectDagFiles(
       ...airflowVariables(install, folders, spec.airflowConfigOverrides),
       ...composerVariables(spec, cloud),
     };
-    const reportFile = path.join(workDir, "dag-report.json");
-    const args = ["-m", "local_airflow.inspection", reportFile];
+    const reportFile = path.join(folders.home, "dag-report.json");
+    const namesFile = path.join(folders.home, "names.json");
+    await writeFile(namesFile, "[]");
+    const args = ["-m", "local_airflow.inspection", reportFile, namesFile];
     const { exitCode, output } = await runProcess(install.python, args, { env, cwd: folders.home });
     if (exitCode !== 0) throw new UserError(`Importing the DAG files failed:\n${lastLines(output, 15)}`);
     return JSON.parse(await readFile(reportFile, "utf8")) as DagReport;

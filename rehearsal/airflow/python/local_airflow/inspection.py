@@ -1,84 +1,179 @@
-"""Imports every DAG file, and reports the DAGs, the errors and the variables that the files need."""
+"""Imports each DAG file in a process of its own, and reports its DAGs, its errors and what it depended on."""
 
-import ast
+import gc
 import importlib
 import json
 import os
-import re
 import sys
-from collections.abc import Iterator
+import tempfile
+import traceback
+import zipfile
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from local_airflow import components
+from local_airflow.inputs import Record, Recorder
+from local_airflow.preimports import Preimporter
+from local_airflow.templates import read_templates
+from local_airflow.variable_uses import variables_used
 
-TEMPLATE_SUFFIXES = {".py", ".sql", ".sh", ".json", ".yaml", ".yml", ".j2", ".jinja"}
-TEMPLATE = re.compile(r"{{.*?}}|{%.*?%}", re.DOTALL)
-# A `get` with a second argument has a default, and needs no variable.
-VARIABLE_IN_TEMPLATE = re.compile(
-    r"""\bvar\.(?:value|json)(?:\.get\(\s*\\?["']([^"'\\]+)\\?["']\s*\)|\.(?!get\()(\w+))"""
-)
-
-
-def variables_in_templates(text: str) -> Iterator[tuple[str, int]]:
-    for template in TEMPLATE.finditer(text):
-        for match in VARIABLE_IN_TEMPLATE.finditer(template[0]):
-            yield match[1] or match[2], text.count("\n", 0, template.start() + match.start()) + 1
+BUCKET = Path(os.environ["DAGS_FOLDER"]).parent
+DAGS = BUCKET / "dags"
+BAGS = "airflow.models.dagbag" if components.AIRFLOW_2 else "airflow.dag_processing.dagbag"
 
 
-def variables_in_calls(text: str) -> Iterator[tuple[str, int]]:
-    """Calls of `Variable.get` that spell out the key and give no default."""
-    try:
-        tree = ast.parse(text)
-    except (SyntaxError, ValueError):
-        return
-    for node in ast.walk(tree):
-        if not (isinstance(node, ast.Call) and ast.unparse(node.func).endswith("Variable.get")):
-            continue
-        named = {keyword.arg: keyword.value for keyword in node.keywords}
-        key = node.args[0] if node.args else named.get("key")
-        has_default = len(node.args) > 1 or named.keys() & {"default", "default_var"}
-        if isinstance(key, ast.Constant) and isinstance(key.value, str) and not has_default:
-            yield key.value, node.lineno
+@cache
+def warm_up() -> None:
+    """Load what Airflow leaves until the first DAG is built, so that no forked process has to."""
+    authoring: Any = importlib.import_module("airflow.decorators" if components.AIRFLOW_2 else "airflow.sdk")
+    task = authoring.task(task_id="task")(lambda: None)
+    dag = authoring.dag(dag_id="warm_up", schedule=None)(lambda: task())()
+    dag.validate()
+    dag.get_template_env()
+    importlib.import_module(BAGS)
+    importlib.import_module("jinja2.meta")
 
 
-def variables_used(dags_folder: Path) -> Iterator[dict[str, Any]]:
-    for file in sorted(dags_folder.rglob("*")):
-        if file.suffix not in TEMPLATE_SUFFIXES or not file.is_file():
-            continue
-        text = file.read_text(errors="replace")
-        calls = variables_in_calls(text) if file.suffix == ".py" and "Variable" in text else ()
-        for key, line in [*calls, *variables_in_templates(text)]:
-            yield {"key": key, "file": str(file.relative_to(dags_folder.parent)), "line": line}
+def dag_files(names: Sequence[str]) -> list[str]:
+    """Those that Airflow would import, by .airflowignore and safe mode."""
+    from airflow.configuration import conf
+    from airflow.utils.file import might_contain_dag
 
-
-def report(dags_folder: Path) -> dict[str, Any]:
-    from airflow.utils.file import list_py_file_paths
-
-    bags = importlib.import_module(
-        "airflow.models.dagbag" if components.AIRFLOW_2 else "airflow.dag_processing.dagbag"
+    discovery = importlib.import_module(
+        "airflow.utils.file" if components.AIRFLOW_2 else "airflow._shared.module_loading.file_discovery"
     )
-    if str(dags_folder) not in sys.path:
-        sys.path.append(str(dags_folder))
-    dags, import_errors = [], []
-    for path in sorted(list_py_file_paths(str(dags_folder))):
-        # A bag for each file, as in Airflow's own processor, where a repeated id goes unnoticed.
-        bag = bags.DagBag(path)
-        file = os.path.relpath(path, dags_folder.parent)
-        dags += [{"id": dag_id, "file": file} for dag_id in bag.dags]
-        import_errors += [
-            {"file": file, "message": message.replace(f"{dags_folder.parent}/", "")}
-            for message in bag.import_errors.values()
+    paths = {str(BUCKET / name): name for name in names}
+    # Airflow's own search is slow in a large folder, and only these files make it leave anything out.
+    if any(
+        (BUCKET / up / ".airflowignore").is_file() for up in {up for n in names for up in Path(n).parents}
+    ):
+        syntax = conf.get("core", "dag_ignore_file_syntax")
+        kept = set(discovery.find_path_from_directory(str(DAGS), ".airflowignore", syntax))
+        paths = {path: name for path, name in paths.items() if path in kept}
+    safe_mode = conf.getboolean("core", "dag_discovery_safe_mode")
+    return [
+        name
+        for path, name in paths.items()
+        if (path.endswith(".py") or zipfile.is_zipfile(path)) and might_contain_dag(path, safe_mode)
+    ]
+
+
+def import_and_exit(name: str, recorder: Recorder, result_file: Path) -> NoReturn:
+    try:
+        recorder.record = Record()
+        gc.freeze()
+        gc.enable()
+        try:
+            bag = importlib.import_module(BAGS).DagBag(str(BUCKET / name))
+            for dag in bag.dags.values():
+                read_templates(dag)
+            dag_ids, errors = sorted(bag.dags), list(bag.import_errors.values())
+        except BaseException:
+            dag_ids, errors = [], [traceback.format_exc(limit=-2)]
+        record = recorder.take()
+        result = {
+            "dags": dag_ids,
+            "errors": [message.replace(f"{BUCKET}/", "") for message in errors],
+            "inputs": sorted({name, *record.read}),
+            "written": sorted(record.written),
+            "untracked": record.untracked,
+        }
+        result_file.write_text(json.dumps(result))
+    finally:
+        os._exit(0)
+
+
+def result_of(name: str, result_file: Path, status: int) -> dict[str, Any]:
+    if result_file.exists():
+        return dict(json.loads(result_file.read_text()))
+    code = os.waitstatus_to_exitcode(status)
+    ending = f"signal {-code}" if code < 0 else f"exit code {code}"
+    error = f"Its import ended the process, with {ending}."
+    return {"dags": [], "errors": [error], "inputs": [name], "written": [], "untracked": None}
+
+
+def import_each(names: Sequence[str], recorder: Recorder, scratch: Path) -> dict[str, dict[str, Any]]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    preimporter = Preimporter(BUCKET)
+    running: dict[int, int] = {}
+    statuses: dict[int, int] = {}
+
+    def wait_until(at_most: int) -> None:
+        while len(running) > at_most:
+            child, status = os.wait()
+            if child in running:
+                statuses[running.pop(child)] = status
+
+    for index, name in enumerate(names):
+        if len(names) > 1:
+            warm_up()
+            with recorder.paused():
+                modules = list(preimporter.new_imports(BUCKET / name))
+            preimporter.load(modules)
+        wait_until(cores - 1)
+        if not (child := os.fork()):
+            import_and_exit(name, recorder, scratch / str(index))
+        running[child] = index
+    wait_until(0)
+    return {name: result_of(name, scratch / str(index), statuses[index]) for index, name in enumerate(names)}
+
+
+def report(only_files: Sequence[str], recorder: Recorder) -> dict[str, Any]:
+    """`DagReport` in ../../dag-report.ts describes it."""
+    if str(DAGS) not in sys.path:
+        sys.path.append(str(DAGS))
+    with recorder.paused():
+        paths = [BUCKET / name for name in only_files] or DAGS.rglob("*")
+        files = sorted({path for path in paths if path.is_relative_to(DAGS) and path.is_file()})
+        names = [str(path.relative_to(BUCKET)) for path in files]
+        variables = [
+            {"key": key, "file": name, "line": line}
+            for name in names
+            for key, line in variables_used(BUCKET / name)
         ]
-    return {"dags": dags, "importErrors": import_errors, "variablesUsed": list(variables_used(dags_folder))}
+        to_import = dag_files(names)
+    with tempfile.TemporaryDirectory(dir=os.environ["AIRFLOW_HOME"]) as scratch:
+        results = import_each(to_import, recorder, Path(scratch))
+
+    written = [name for result in results.values() for name in result["written"]]
+    for result in results.values():
+        if any(f"{name}/".startswith(read) for name in written for read in result["inputs"]):
+            result["untracked"] = result["untracked"] or "reads what another file's import writes"
+    return {
+        "dags": [{"id": dag_id, "file": name} for name in results for dag_id in results[name]["dags"]],
+        "importErrors": [
+            {"file": name, "message": text} for name in results for text in results[name]["errors"]
+        ],
+        "variablesUsed": variables,
+        "inputs": {name: result["inputs"] for name, result in results.items()},
+        "commonInputs": sorted(recorder.take().read),
+        "untracked": {name: result["untracked"] for name, result in results.items() if result["untracked"]},
+        "notImported": [name for name in names if name.endswith((".py", ".zip")) and name not in results],
+    }
 
 
-def write_report(report_file: str) -> None:
+def write_report(report_file: str, *only_files: str, recorder: Recorder | None = None) -> None:
+    """Report on the files under dags/ that are named, as `dags/report.py`, or on all.
+
+    Call it in a process that ends afterwards.
+    """
     # Airflow 3 otherwise keeps a DAG file that reads a variable away from the database.
     os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
-    Path(report_file).write_text(json.dumps(report(Path(os.environ["DAGS_FOLDER"]))))
+    # All that this process loads lasts until it ends.
+    gc.disable()
+    Path(report_file).write_text(json.dumps(report(only_files, recorder or Recorder(str(BUCKET)))))
+
+
+def main(report_file: str, names_file: str) -> None:
+    gc.disable()
+    recorder = Recorder(str(BUCKET))
+    components.load_airflow()
+    write_report(report_file, *json.loads(Path(names_file).read_text()), recorder=recorder)
+    # Unloading Airflow takes a second, and achieves nothing.
+    os._exit(0)
 
 
 if __name__ == "__main__":
-    components.load_airflow()
-    write_report(sys.argv[1])
+    main(*sys.argv[1:])

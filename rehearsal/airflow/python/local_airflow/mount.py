@@ -17,6 +17,10 @@ TAKE_ONE_PATH = "access chdir chmod listdir lstat mkdir open remove rmdir scandi
 TAKE_TWO_PATHS = ["rename", "replace"]
 CAPABILITY_SETS = [os.supports_dir_fd, os.supports_effective_ids, os.supports_fd, os.supports_follow_symlinks]
 
+# Each is told of the paths that are looked for, since Python raises no audit event for these calls.
+lookup_observers: list[Callable[[Any], None]] = []
+LOOKUPS = {os.access, os.lstat, os.stat}
+
 
 def mount(folder: str) -> None:
     """Make paths under the mount point lead to `folder`."""
@@ -30,6 +34,9 @@ def mount(folder: str) -> None:
     def call(original: Callable[..., Any], paths: int, /, *args: Any, **kwargs: Any) -> Any:
         for name in kwargs.keys() & {"file", "path", "src", "dst"}:
             kwargs[name] = resolve(kwargs[name])
+        if original in LOOKUPS:
+            for observe in lookup_observers:
+                observe(resolve(args[0]) if args else kwargs.get("path"))
         return original(*map(resolve, args[:paths]), *args[paths:], **kwargs)
 
     def redirect(original: Callable[..., Any], paths: int) -> Any:
