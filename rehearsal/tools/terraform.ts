@@ -71,6 +71,9 @@ async function ensureDistribution(distribution: Distribution): Promise<Terraform
       TF_CLI_CONFIG_FILE: path.join(folder, "cli.tfrc"),
       CHECKPOINT_DISABLE: "1",
       DISABLE_VERSION_CHECK: "true",
+      // Each command starts the provider three or four times, and collecting its garbage is a fifth of a plan's work.
+      GOGC: "off",
+      GOMEMLIMIT: "1GiB",
     },
   };
 }

@@ -16,6 +16,7 @@ import { PROGRAM_VARIABLE, SOCKET_VARIABLE } from "../../support/stock-cli";
 // and closes its pseudo-terminal at once, which kills Terraform while it is saving its state.
 
 const CLI_PATIENCE_MS = 2000;
+const PRELOADS = ["forward-ctrl-c.js", "lean-cdktf.js"];
 
 /** The Terraforms that the CLI has started, each of which holds a connection for as long as it runs. */
 class Terraforms {
@@ -73,8 +74,8 @@ async function main(): Promise<void> {
   const server = createServer((socket) => terraforms.add(socket)).listen(path.join(folder, "socket"));
   await once(server, "listening");
 
-  const preload = path.join(PACKAGE_ROOT, "bin", "forward-ctrl-c.js");
-  const cli = spawn(process.execPath, ["--require", preload, stockCli, ...process.argv.slice(2)], {
+  const preloads = PRELOADS.flatMap((name) => ["--require", path.join(PACKAGE_ROOT, "bin", name)]);
+  const cli = spawn(process.execPath, [...preloads, stockCli, ...process.argv.slice(2)], {
     stdio: "inherit",
     env: {
       ...process.env,
