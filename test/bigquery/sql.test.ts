@@ -143,6 +143,57 @@ test("what the engine would do out of sight is refused", async () => {
   await expect(bq.sql(exportData)).rejects.toThrow(/does not support/);
 });
 
+test("a query finds what it names indirectly, whichever datasets the one before it used", async () => {
+  bq.put("logs.day_1", numbers(1));
+  bq.put("logs.day_2", numbers(2));
+  await bq.sql("CREATE FUNCTION logs.twice(n INT64) AS (n * 2)");
+  await bq.sql("SELECT 1");
+  expect(await bq.sql("SELECT logs.twice(SUM(n)) AS n FROM `logs.day_*`")).toEqual([{ n: "6" }]);
+  expect(await bq.sql("SELECT table_name FROM logs.INFORMATION_SCHEMA.COLUMNS")).toHaveLength(2);
+  expect(await bq.sql("EXECUTE IMMEDIATE 'SELECT n FROM lo' || 'gs.day_1'")).toEqual([{ n: "1" }]);
+  await bq.run(
+    query("DELETE FROM day_1 WHERE TRUE", { defaultDataset: { ...table("logs"), tableId: undefined } }),
+  );
+  expect(bq.read("logs.day_1").rows).toEqual([]);
+  bq.cloud.bigquery.putTable("other-data.d.t", numbers(1));
+  await expect(bq.sql("SELECT * FROM `other-data.absent.t`")).rejects.toThrow(/Not found: Dataset/);
+});
+
+test("time travel is answered back to a table's last change, and refused before it", async () => {
+  bq.put("us.past", numbers(1));
+  await bq.sql("SELECT * FROM us.past");
+  const asOf = (time: string) => bq.sql(`SELECT n FROM us.past FOR SYSTEM_TIME AS OF ${time}`);
+  expect(await asOf("CURRENT_TIMESTAMP()")).toEqual([{ n: "1" }]);
+  await expect(asOf("TIMESTAMP '2020-01-01'")).rejects.toThrow(/does not support time travel/);
+});
+
+test("a checkpoint puts back datasets, tables, rows, routines and jobs, any number of times", async () => {
+  const { bigquery, traffic } = bq.cloud;
+  bq.put("us.noted", numbers(1));
+  bq.put("us.dropped", numbers(2));
+  await bq.sql("CREATE FUNCTION us.answer() AS (1)");
+  const state = () => [bigquery.tableNames(), bq.read("us.noted"), bigquery.jobs()];
+  const before = state();
+  const restore = bigquery.checkpoint();
+
+  for (const routines of [
+    "",
+    "CREATE OR REPLACE FUNCTION us.answer() AS (2); CREATE FUNCTION us.extra() AS (3)",
+  ]) {
+    bq.put("later.t", numbers(3));
+    await bq.sql(`INSERT INTO us.noted (n) VALUES (5); DROP TABLE us.dropped; ${routines}`);
+    const held = traffic.inject({ method: "job.query", body: "TRUNCATE", effect: "hold" });
+    await bq.call("POST", "jobs", { configuration: query("TRUNCATE TABLE us.noted") });
+    await restore();
+    held.release();
+
+    expect(state()).toEqual(before);
+    expect(bigquery.hasDataset(table("later"))).toBe(false);
+    expect(await bq.sql("SELECT n, us.answer() AS answer FROM us.noted")).toEqual([{ n: "1", answer: "1" }]);
+    await expect(bq.sql("SELECT us.extra()")).rejects.toThrow(/extra/);
+  }
+});
+
 describe("SQL cannot reach the user's files", () => {
   const REFUSED = /disabled|not allowed|Could not open GDAL/i;
   const folder = () => bq.cloud.workDir;

@@ -86,6 +86,16 @@ export class Catalog {
     return String((this.lastTime = Math.max(this.lastTime + 1, Date.now())));
   }
 
+  /** Notes every dataset and table, and gives a function that puts them back. No row is copied. */
+  checkpoint(): () => void {
+    const copyOf = (dataset: Dataset): Dataset => ({ ...dataset, tables: new Map(dataset.tables) });
+    const noted = this.allDatasets().map(copyOf);
+    return () => {
+      this.datasets.clear();
+      for (const dataset of noted) this.datasets.set(datasetLabel(dataset.name), copyOf(dataset));
+    };
+  }
+
   allDatasets(): Dataset[] {
     return [...this.datasets.values()];
   }

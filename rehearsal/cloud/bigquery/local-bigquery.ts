@@ -99,6 +99,14 @@ export class LocalBigQuery {
     return job.outcome?.result ?? { schema: [], rows: [] };
   }
 
+  /**
+   * Notes the datasets, tables, rows, routines and jobs. The function that it gives puts them back, any number
+   * of times, and cancels the jobs that are waiting. Neither costs more with more rows.
+   */
+  checkpoint(): () => Promise<void> {
+    return this.runner.checkpoint();
+  }
+
   /** Every job so far, oldest first, as jobs.get would answer. */
   jobs(): JsonObject[] {
     return this.runner.all().map(jobResource);

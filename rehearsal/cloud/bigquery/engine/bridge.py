@@ -5,14 +5,12 @@ and read any file.
 This reaches into the emulator's modules, so its version is pinned exactly.
 """
 
-import importlib.util
+import gc
 import json
 import sys
-from collections.abc import Callable
-from pathlib import Path
+import time
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 from local_bigquery.catalog import datasets, names, tabledata, tables
@@ -20,9 +18,10 @@ from local_bigquery.engine import database, results, types
 from local_bigquery.errors import BigQueryError, from_exception
 from local_bigquery.jobs import load, query
 from local_bigquery.models import Dataset, JobConfigurationQuery, Table
-from local_bigquery.settings import settings
 from local_bigquery.sql.rules import tables as table_rules
 from sqlglot import exp
+
+from . import in_memory
 
 Json = dict[str, Any]
 Name = tuple[str, str, str]
@@ -48,37 +47,6 @@ def unsupported(what: str) -> Exception:
     return error
 
 
-def connect_offline(connect: Callable[..., Any]) -> Callable[..., Any]:
-    def connect_with_wheels(config: Json | None = None) -> Any:
-        connection = connect(config={"autoinstall_known_extensions": False})
-        # As an option of connect(), the time zone would ask for a download of the built-in ICU.
-        connection.execute("SET GLOBAL TimeZone = 'UTC'")
-        for extension in ("ducklake", "spatial"):
-            package = importlib.util.find_spec(f"duckdb_extension_{extension}")
-            assert package and package.origin, f"the wheel duckdb-extension-{extension} is not installed"
-            link_extension(connection, next(Path(package.origin).parent.rglob("*.duckdb_extension")))
-        return connection
-
-    return connect_with_wheels
-
-
-def confine(connection: Any) -> Any:
-    """SQL reaches DuckDB's own functions, such as read_text. Neither setting can be changed after this."""
-    connection.execute("LOAD ducklake")
-    connection.execute("SET allowed_directories = ?", [[str(settings.data_dir)]])
-    connection.execute("SET enable_external_access = false")
-    return connection
-
-
-def link_extension(connection: Any, file: Path) -> None:
-    """Puts an extension where INSTALL finds it already present."""
-    (platform,) = connection.execute("PRAGMA platform").fetchone()
-    link = Path.home() / ".duckdb" / "extensions" / file.parent.name / platform / file.name
-    if not link.exists():
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(file)
-
-
 class Observer:
     """Notes the tables that statements read and write."""
 
@@ -87,6 +55,7 @@ class Observer:
         self.writes: list[Json] = []
         self.under_views: dict[Name, set[Name]] = {}
         self.unusable: dict[Name, Exception] = {}
+        self.changed_at_ms: dict[Name, float] = {}
         self.check, table_rules._check = table_rules._check, self.on_table
         self.run, query._statement = query._statement, self.on_statement
 
@@ -105,6 +74,7 @@ class Observer:
         for argument in list(tree.find_all(exp.Kwarg)):
             if argument.name.lower() in IGNORED_ARGUMENTS:
                 argument.pop()
+        self.resolve_time_travel(cursor, tree, context)
         target = names.target(tree) if kind in (None, "TABLE", "VIEW") else None
         temporary = tree.find(exp.TemporaryProperty) or (target and target.db.upper() == "_SESSION")
         name = target and not temporary and table_rules.resolve(target, context, set())
@@ -113,7 +83,19 @@ class Observer:
             self.writes.append(write)
         statistics = self.run(cursor, tree, context, *options)
         write["ran"] = statistics.ddlOperationPerformed != "SKIP"
+        if name:
+            self.changed_at_ms[name] = time.time_ns() // 10**6
         return statistics
+
+    def resolve_time_travel(self, cursor: Any, tree: Any, context: Any) -> None:
+        """Only a table's present rows are kept, and they answer for any time since its last change."""
+        for version in list(tree.find_all(exp.Version)):
+            moment = exp.cast(version.expression.copy(), exp.DataType.build("TIMESTAMPTZ"))
+            sql, bound = query.translate(exp.select(moment), context)
+            (asked,) = cursor.execute(f"SELECT epoch_ms(t) FROM ({sql}) AS asked(t)", bound).fetchone()
+            if asked < self.changed_at_ms.get(table_rules.resolve(version.parent, context, set()), 0):
+                raise unsupported("time travel to before a table's last change")
+            version.pop()
 
     def reads_through_views(self, tables_read: set[Name], view: Name | None = None) -> list[Json]:
         reads = []
@@ -157,18 +139,29 @@ def read_table(name: Name) -> Json | None:
     return {"resource": table.dump(), "rows": [json.loads(row) for row in rows]}
 
 
-def update_copies(request: Json, observer: Observer) -> None:
-    present = set(database.fetch("SELECT database_name, schema_name FROM duckdb_schemas()"))
-    for dataset in request["datasets"]:
-        if (dataset["projectId"], dataset["datasetId"]) not in present:
-            datasets.create(dataset["projectId"], Dataset(datasetReference=dataset))
+def update_datasets(wanted: list[Json], metadata: in_memory.Metadata) -> None:
+    """Every dataset makes each of DuckDB's lookups longer, so it holds no more than it needs."""
+    present = set(metadata.held[Dataset])
+    references = {(dataset["projectId"], dataset["datasetId"]): dataset for dataset in wanted}
+    for keys in present - references.keys() - metadata.datasets_in_own_use():
+        database.execute(f"DROP SCHEMA IF EXISTS {database.quote(*keys)} CASCADE")
+        metadata.delete(Dataset, *keys)
+    for project, dataset in references.keys() - present:
+        database.attach(project)
+        database.execute(f"CREATE SCHEMA IF NOT EXISTS {database.quote(project, dataset)}")
+        datasets.record(project, dataset, Dataset(datasetReference=references[project, dataset]))
+
+
+def update_copies(request: Json, observer: Observer, metadata: in_memory.Metadata) -> None:
     for name in map(name_of, request["drop"]):
         drop_table(name)
         observer.unusable.pop(name, None)
         observer.under_views.pop(name, None)
+    update_datasets(request["datasets"], metadata)
     for table in request["add"]:
         name = name_of(table["resource"]["tableReference"])
         observer.reads = observer.under_views[name] = set()
+        observer.changed_at_ms[name] = int(table["resource"]["lastModifiedTime"])
         try:
             if "unsupported" in table:
                 raise unsupported(table["unsupported"])
@@ -178,8 +171,9 @@ def update_copies(request: Json, observer: Observer) -> None:
             observer.unusable[name] = from_exception(error)
 
 
-def run_query(request: Json, observer: Observer) -> Json:
-    update_copies(request, observer)
+def run_query(request: Json, observer: Observer, metadata: in_memory.Metadata) -> Json:
+    update_copies(request, observer, metadata)
+    own_changes = metadata.own_changes
     observer.reads, observer.writes = set(), []
     project, dry_run = request["projectId"], request["dryRun"]
     reply: Json = {}
@@ -199,6 +193,7 @@ def run_query(request: Json, observer: Observer) -> Json:
     for write in observer.writes:
         name, ran = write["table"], write["ran"] and not dry_run
         write.update(table=reference_to(name), ran=ran, after=read_table(name) if ran else None)
+    reply["changedRoutines"] = metadata.own_changes > own_changes
     return reply | {"reads": observer.reads_through_views(observer.reads), "writes": observer.writes}
 
 
@@ -232,15 +227,13 @@ def read_parquet(file: str) -> Json:
 
 
 def main() -> None:
-    connect = duckdb.connect = connect_offline(duckdb.connect)
-    # The emulator's main connection loads its extensions first. It opens another for each new project.
-    confine(database.connection())
-    duckdb.connect = lambda: confine(connect())
+    metadata = in_memory.install()
     observer = Observer()
+    gc.freeze()
     for line in sys.stdin.buffer:
         request = json.loads(line)
         is_query = request["operation"] == "query"
-        reply = run_query(request, observer) if is_query else read_parquet(request["file"])
+        reply = run_query(request, observer, metadata) if is_query else read_parquet(request["file"])
         print(json.dumps(reply), flush=True)
 
 

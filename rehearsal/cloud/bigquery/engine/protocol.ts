@@ -29,4 +29,6 @@ export interface EngineReply {
   readonly statistics?: JsonObject;
   readonly reads: readonly Read[];
   readonly writes: readonly Write[];
+  /** Whether the query changed what only the engine holds: routines, models, and policies made in SQL. */
+  readonly changedRoutines: boolean;
 }

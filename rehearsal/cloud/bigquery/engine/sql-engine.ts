@@ -22,6 +22,7 @@ export interface EngineQuery {
   readonly projectId: string;
   readonly dryRun: boolean;
   readonly config: object;
+  /** Every dataset that the query could touch. */
   readonly datasets: readonly DatasetName[];
   /** Every table that the query could touch, each view after the tables under it. */
   readonly tables: readonly Table[];
@@ -33,7 +34,7 @@ interface Bridge {
   readonly errors: string[];
 }
 
-const BRIDGE = path.join(PACKAGE_ROOT, "rehearsal/cloud/bigquery/engine/bridge.py");
+const PYTHONPATH = path.join(PACKAGE_ROOT, "rehearsal/cloud/bigquery");
 const ENGINE_BIGNUMERIC = { precision: 38, scale: 18 };
 
 /** Why the engine would change this table's values, if it would. */
@@ -58,6 +59,8 @@ export class SqlEngine {
   private readonly copies = new Map<string, Table>();
   /** Tables that a statement may have changed in the engine. */
   private written: TableName[] = [];
+  /** The queries that made what only the engine holds, such as routines. */
+  private definitions: readonly EngineQuery[] = [];
   private readonly inTurn = pLimit(1);
 
   constructor(
@@ -65,30 +68,56 @@ export class SqlEngine {
     private readonly find?: FindEngine,
   ) {}
 
-  query({ tables, ...request }: EngineQuery): Promise<EngineReply> {
+  query(query: EngineQuery): Promise<EngineReply> {
     return this.inTurn(async () => {
-      const wanted = new Map(tables.map((table) => [tableLabel(table.name), table]));
-      // A view is always sent again: the tables under it may have changed shape.
-      const isCurrent = (table: Table): boolean =>
-        wanted.get(tableLabel(table.name)) === table && !table.settings.view;
-      const stale = [...this.copies.values()].filter((table) => !isCurrent(table)).map((table) => table.name);
-      const drop = [...stale, ...this.written];
-      for (const name of drop) this.copies.delete(tableLabel(name));
-      const fresh = tables.filter((table) => !this.copies.has(tableLabel(table.name)));
-      const add = fresh.map((table) => ({
-        resource: { ...table.settings, tableReference: table.name, schema: { fields: table.schema } },
-        rows: table.rows,
-        unsupported: beyondEngine(table),
-      }));
-      const reply = await this.ask({ operation: "query", drop, add, ...request });
-      for (const table of fresh) this.copies.set(tableLabel(table.name), table);
-      this.written = reply.writes.map((write) => write.table);
+      const reply = await this.run(await this.started(), query);
+      if (reply.changedRoutines) this.definitions = [...this.definitions, query];
       return reply;
     });
   }
 
+  /** Notes the routines, and gives a function that puts them back. Copies of tables need no such care. */
+  checkpoint(): () => Promise<void> {
+    const { definitions } = this;
+    return () =>
+      this.inTurn(async () => {
+        if (this.definitions === definitions) return;
+        await this.stop();
+        this.definitions = definitions;
+        this.bridge = undefined;
+        this.copies.clear();
+      });
+  }
+
+  private async run(bridge: Bridge, { tables, ...request }: EngineQuery): Promise<EngineReply> {
+    const wanted = new Map(tables.map((table) => [tableLabel(table.name), table]));
+    // A view is always sent again: the tables under it may have changed shape.
+    const isCurrent = (table: Table): boolean =>
+      wanted.get(tableLabel(table.name)) === table && !table.settings.view;
+    const stale = [...this.copies.values()].filter((table) => !isCurrent(table)).map((table) => table.name);
+    const drop = [...stale, ...this.written];
+    for (const name of drop) this.copies.delete(tableLabel(name));
+    const fresh = tables.filter((table) => !this.copies.has(tableLabel(table.name)));
+    const add = fresh.map((table) => ({
+      resource: {
+        ...table.settings,
+        tableReference: table.name,
+        schema: { fields: table.schema },
+        lastModifiedTime: table.version.lastModifiedTime,
+      },
+      rows: table.rows,
+      unsupported: beyondEngine(table),
+    }));
+    const reply = await this.ask(bridge, { operation: "query", drop, add, ...request });
+    for (const table of fresh) this.copies.set(tableLabel(table.name), table);
+    this.written = reply.writes.map((write) => write.table);
+    return reply;
+  }
+
   async readParquet(file: string, rename: (column: string) => string): Promise<TableData> {
-    const { result, error } = await this.inTurn(() => this.ask({ operation: "parquet", file }));
+    const { result, error } = await this.inTurn(async () =>
+      this.ask(await this.started(), { operation: "parquet", file }),
+    );
     if (!result) throw new DataError(error?.message);
     const fields = result.resource.schema.fields.map((field) => ({
       ...field,
@@ -103,8 +132,14 @@ export class SqlEngine {
     if (bridge) await stopProcess(bridge.process);
   }
 
-  private async ask(request: object): Promise<EngineReply> {
-    const { process, replies, errors } = await (this.bridge ??= this.start());
+  private async started(): Promise<Bridge> {
+    if (this.bridge) return this.bridge;
+    const bridge = await (this.bridge = this.start());
+    for (const query of this.definitions) await this.run(bridge, query);
+    return bridge;
+  }
+
+  private async ask({ process, replies, errors }: Bridge, request: object): Promise<EngineReply> {
     process.stdin?.write(`${JSON.stringify(request)}\n`);
     const reply = await replies.next();
     if (reply.done) throw new Error(`The SQL engine ended:\n${lastLines(errors.join(""), 20)}`);
@@ -116,8 +151,8 @@ export class SqlEngine {
     const { python } = await this.find();
     mkdirSync(this.workDir, { recursive: true });
     const cwd = mkdtempSync(path.join(this.workDir, "engine-"));
-    const env = { HOME: cwd, DATA_DIR: path.join(cwd, "data"), TZ: "UTC" };
-    const process = startProcess(python, ["-I", BRIDGE], { cwd, env, stdio: "pipe" });
+    const env = { HOME: cwd, PYTHONPATH, TZ: "UTC" };
+    const process = startProcess(python, ["-s", "-m", "engine.bridge"], { cwd, env, stdio: "pipe" });
     const errors: string[] = [];
     process.on("error", (error) => errors.push(error.message));
     process.stdin?.on("error", (error) => errors.push(error.message));

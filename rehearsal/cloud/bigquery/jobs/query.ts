@@ -3,21 +3,23 @@ import { Unsupported } from "../../core/errors";
 import { mergePatch } from "../../core/patches";
 import { authorizes } from "../access-list";
 import type { Caller } from "../caller";
-import type { Catalog, Table } from "../catalog";
+import type { Catalog } from "../catalog";
 import type { EngineTable, Read, Write } from "../engine/protocol";
 import { bigQueryError, invalid, refusingBadData } from "../errors";
 import { describeLayout } from "../layout";
+import type { DatasetName } from "../names";
 import { settable } from "../requests";
 import { logicalBytes } from "../table-resource";
 import { fromWireRows } from "../wire-rows";
 import { type JobContext, type JobOutcome, queryStatistics } from "./context";
 import { type Destination, writeDestination } from "./destination";
+import { reachOf } from "./reach";
 import { countRows } from "./row-count";
 
 export interface QueryConfig extends Destination {
   readonly query?: string;
   readonly useLegacySql?: boolean;
-  readonly defaultDataset?: object;
+  readonly defaultDataset?: Partial<DatasetName>;
   readonly queryParameters?: readonly object[];
 }
 
@@ -28,24 +30,6 @@ const WRITE_PERMISSIONS: Record<Write["action"], string[]> = {
   drop: ["tables.delete"],
 };
 const MAX_QUERY_BYTES = 1024 * 1024;
-const NAMES_TABLES_INDIRECTLY = /\*`|INFORMATION_SCHEMA|EXECUTE\s+IMMEDIATE|\bCALL\b/i;
-
-/** The tables that a query could touch, each view after those that it could touch. It errs towards too many. */
-export function tablesMentioned(catalog: Catalog, sql: string): Table[] {
-  const all = catalog.allTables();
-  const seen = new Set<Table>();
-  const visit = (text: string): Table[] => {
-    const words = new Set(text.split(/\W+/));
-    const mentions = (id: string): boolean => (/\W/.test(id) ? text.includes(id) : words.has(id));
-    const indirect = NAMES_TABLES_INDIRECTLY.test(text);
-    return all.flatMap((table) => {
-      if (seen.has(table) || !(indirect || mentions(table.name.tableId))) return [];
-      seen.add(table);
-      return [...visit(table.settings.view?.query ?? ""), table];
-    });
-  };
-  return visit(sql);
-}
 
 function checkRead(caller: Caller, { table, throughView }: Read): void {
   const { access } = caller.dataset(table).settings;
@@ -92,8 +76,7 @@ export async function runQuery(
     projectId,
     dryRun,
     config: { query, defaultDataset, queryParameters },
-    datasets: catalog.allDatasets().map((dataset) => dataset.name),
-    tables: tablesMentioned(catalog, query),
+    ...reachOf(catalog, query, defaultDataset?.datasetId),
   });
 
   for (const read of reply.reads) checkRead(caller, read);

@@ -13,7 +13,8 @@ import type { JobContext, JobOutcome } from "./context";
 import { type CopyConfig, runCopy } from "./copy";
 import { type ExtractConfig, type ExtractSettings, runExtract } from "./extract";
 import { type LoadConfig, runLoad } from "./load";
-import { type QueryConfig, runQuery, tablesMentioned } from "./query";
+import { type QueryConfig, runQuery } from "./query";
+import { reachOf } from "./reach";
 
 export interface JobConfiguration extends JsonObject {
   readonly query?: QueryConfig;
@@ -55,7 +56,7 @@ const JOB_TYPES = ["query", "load", "copy", "extract"] as const;
 /** Runs jobs in the background, one at a time, so that each sees and leaves whole tables. */
 export class JobRunner {
   readonly extractSettings: ExtractSettings = { rowsPerShard: 100, annotateAvro: true };
-  private readonly jobs = new Map<string, Job>();
+  private jobs = new Map<string, Job>();
   private readonly inTurn = pLimit(1);
 
   constructor(
@@ -67,6 +68,22 @@ export class JobRunner {
 
   all(): Job[] {
     return [...this.jobs.values()];
+  }
+
+  /** Notes the jobs and all that they can change, and gives a function that puts it back. */
+  checkpoint(): () => Promise<void> {
+    const jobs = new Map(this.jobs);
+    const restoreCatalog = this.catalog.checkpoint();
+    const restoreRoutines = this.engine.checkpoint();
+    return () => {
+      // No job that is still to finish may write afterwards.
+      for (const job of this.all()) if (!job.times.endTime) job.cancel();
+      this.jobs = new Map(jobs);
+      return this.inTurn(async () => {
+        await restoreRoutines();
+        restoreCatalog();
+      });
+    };
   }
 
   /** Only jobs in the US and EU multi-regions can be found without their location. */
@@ -156,15 +173,11 @@ export class JobRunner {
   /** A job that names no location runs where its datasets are. */
   private impliedLocation({ query, load, copy, extract }: JobConfiguration): string {
     const sql = query?.query ?? "";
+    const { tables, datasets: mentioned } = reachOf(this.catalog, sql);
     const named = [
       extract?.sourceTable ?? (query ?? load ?? copy)?.destinationTable ?? query?.defaultDataset,
-      ...tablesMentioned(this.catalog, sql)
-        .map((table) => table.name)
-        .filter((name) => sql.includes(name.datasetId)),
-      ...this.catalog
-        .allDatasets()
-        .map((dataset) => dataset.name)
-        .filter((name) => sql.includes(`${name.datasetId}.`)),
+      ...tables.map((table) => table.name).filter((name) => sql.includes(name.datasetId)),
+      ...mentioned.filter((name) => sql.includes(`${name.datasetId}.`)),
     ];
     const datasets = named.map((name) => name && this.catalog.findDataset(name as DatasetName));
     return datasets.find(Boolean)?.location ?? "US";
