@@ -16,7 +16,7 @@ function cellText(value: Value | undefined): string {
 }
 
 function formatTable({ schema, rows }: TableData): string {
-  const columns = schema.map(({ name }) => [name, ...rows.map((row) => cellText(row[name]))]);
+  const columns = schema.map(({ name }) => [name, ...Array.from(rows, (row) => cellText(row[name]))]);
   const padded = columns.map((cells) => {
     const width = cells.reduce((widest, cell) => Math.max(widest, cell.length), 0);
     return cells.map((cell) => cell.padEnd(width));
