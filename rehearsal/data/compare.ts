@@ -1,4 +1,5 @@
-import type { Field, Row, Schema, TableData } from "./schema";
+import { hash } from "node:crypto";
+import type { Field, Rows, Schema, TableData } from "./schema";
 
 const MAX_ROWS_NAMED = 3;
 
@@ -36,27 +37,49 @@ function compareSchemas(expected: Schema, actual: Schema, parent = ""): string[]
   return differences;
 }
 
-/** The rows of `rows` that are left when each row of `others` has cancelled one equal row. */
-function without(rows: readonly Row[], others: readonly Row[]): Row[] {
-  const counts = new Map<string, number>();
-  for (const key of others.map((row) => JSON.stringify(row))) counts.set(key, (counts.get(key) ?? 0) + 1);
-  return rows.filter((row) => {
-    const key = JSON.stringify(row);
-    const left = counts.get(key) ?? 0;
-    counts.set(key, left - 1);
-    return left <= 0;
-  });
+interface Unmatched {
+  readonly count: number;
+  /** The first few, as JSON. */
+  readonly named: readonly string[];
 }
 
-function compareRows(expected: readonly Row[], actual: readonly Row[]): string[] {
+/** The rows of `rows` that are left when each row of `others` has cancelled one equal row. */
+function without(rows: Rows, others: Rows): Unmatched {
+  // A digest stands for each row, so that a large table is never in memory as text.
+  const keyOf = (json: string): string => hash("sha1", json, "binary");
+  const counts = new Map<string, number>();
+  for (const row of others) {
+    const key = keyOf(JSON.stringify(row));
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+  }
+  const named: string[] = [];
+  let count = 0;
+  for (const row of rows) {
+    const json = JSON.stringify(row);
+    const key = keyOf(json);
+    const left = counts.get(key) ?? 0;
+    if (left > 0) counts.set(key, left - 1);
+    else if (++count <= MAX_ROWS_NAMED) named.push(json);
+  }
+  return { count, named };
+}
+
+/** The usual case after a copy, and one that needs no memory. */
+function areSameInOrder(expected: Rows, actual: Rows): boolean {
+  if (expected.length !== actual.length) return false;
+  const others = actual[Symbol.iterator]();
+  for (const row of expected) if (JSON.stringify(row) !== JSON.stringify(others.next().value)) return false;
+  return true;
+}
+
+function compareRows(expected: Rows, actual: Rows): string[] {
+  if (expected === actual || areSameInOrder(expected, actual)) return [];
   const missing = without(expected, actual);
+  if (missing.count === 0 && expected.length === actual.length) return [];
   const surplus = without(actual, expected);
-  if (missing.length === 0 && surplus.length === 0) return [];
-  const first = (label: string, rows: Row[]): string[] =>
-    rows.slice(0, MAX_ROWS_NAMED).map((row) => `${label}: ${JSON.stringify(row)}`);
   return [
-    `${actual.length} rows, expected ${expected.length}: ${missing.length} missing, ${surplus.length} unexpected`,
-    ...first("missing row", missing),
-    ...first("unexpected row", surplus),
+    `${actual.length} rows, expected ${expected.length}: ${missing.count} missing, ${surplus.count} unexpected`,
+    ...missing.named.map((json) => `missing row: ${json}`),
+    ...surplus.named.map((json) => `unexpected row: ${json}`),
   ];
 }

@@ -33,7 +33,18 @@ export function fromUnscaled(unscaled: bigint, scale: number): string {
   return `${unscaled < 0n ? "-" : ""}${digits.slice(0, point)}${fraction && `.${fraction}`}`;
 }
 
+/** An everyday number, which is canonical but for the zeros that end its fraction. */
+const PLAIN_DECIMAL = /^(-?)(0|[1-9]\d{0,17})(?:\.(\d{0,17}[1-9])?0*)?$/;
+
 export function canonicalDecimal(text: string, { precision, scale }: DecimalSize): string | undefined {
+  const [, sign, whole, fraction = ""] = PLAIN_DECIMAL.exec(text) ?? [];
+  if (
+    whole &&
+    scale <= BIGNUMERIC_SIZE.scale &&
+    whole.length <= precision - scale &&
+    fraction.length <= scale
+  )
+    return fraction ? `${sign}${whole}.${fraction}` : whole === "0" ? whole : sign + whole;
   const unscaled = toUnscaled(text, scale);
   if (unscaled === undefined || BigInt.asIntN(256, unscaled) !== unscaled) return undefined;
   const bound = 10n ** BigInt(precision);

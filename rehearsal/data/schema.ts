@@ -53,9 +53,15 @@ export interface Row {
   readonly [column: string]: Value;
 }
 
+/** An array, or for a large table the packed form that rows.ts makes. Never changed, so it can be shared. */
+export interface Rows extends Iterable<Row> {
+  readonly length: number;
+  slice(start: number, end: number): Row[];
+}
+
 export interface TableData {
   readonly schema: Schema;
-  readonly rows: readonly Row[];
+  readonly rows: Rows;
 }
 
 /** A schema or a value that BigQuery would not accept. */

@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { fromUnscaled } from "./decimals";
-import { parseSchema, type Row, type TableData } from "./schema";
+import { parseSchema, type TableData } from "./schema";
 import { fromMicros } from "./times";
-import { parseRow } from "./values";
+import { parseRows } from "./values";
 
 const TRIP_SCHEMA = parseSchema([
   { name: "trip_id", type: "INTEGER", mode: "REQUIRED", description: "Synthetic; counts from 1" },
@@ -27,11 +27,14 @@ export interface SyntheticTripsOptions {
 
 /** Synthetic taxi trips, with the types that a careless copy loses, and nulls in every nullable column. */
 export function syntheticTrips({ rows, seed = 0 }: SyntheticTripsOptions): TableData {
-  return { schema: TRIP_SCHEMA, rows: Array.from({ length: rows }, (_, index) => trip(index + 1, seed)) };
+  const trips = function* (): Generator<object> {
+    for (let id = 1; id <= rows; id++) yield trip(id, seed);
+  };
+  return { schema: TRIP_SCHEMA, rows: parseRows(TRIP_SCHEMA, trips()) };
 }
 
-function trip(id: number, seed: string | number): Row {
-  const noise = createHash("sha256").update(`${seed}/${id}`).digest();
+function trip(id: number, seed: string | number): object {
+  const noise = hash("sha256", `${seed}/${id}`, "buffer");
   const below = (bound: number, word: number): number => noise.readUInt32BE(word * 4) % bound;
   const pickup = YEAR_START_MICROS + BigInt(below(SECONDS_PER_YEAR, 0) * 1e6 + below(1e6, 1));
   const row: Record<string, unknown> = {
@@ -47,5 +50,5 @@ function trip(id: number, seed: string | number): Row {
   };
   const blank = TRIP_SCHEMA[id % (2 * TRIP_SCHEMA.length)];
   if (blank?.mode === "NULLABLE") row[blank.name] = null;
-  return parseRow(TRIP_SCHEMA, row);
+  return row;
 }

@@ -14,19 +14,48 @@ const FORMS: Record<TimeType, RegExp> = {
   TIMESTAMP: new RegExp(`^${DATE}(?:[T ]${TIME}(?:${ZONE})?)?$`),
 };
 
+type Parts = Partial<Record<string, string>>;
+
+const MONTH_DAYS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+const MILLIS_PER_400_YEARS = 146_097 * 86_400_000;
+
+/** Undefined if the text is not of that type, or names a day or a time that does not exist. */
+function partsOf(type: TimeType, text: string): Parts | undefined {
+  const parts: Parts | undefined = FORMS[type].exec(text)?.groups;
+  if (!parts) return undefined;
+  const { year = "1970", month = "1", day = "1", hour = "0", minute = "0", second = "0" } = parts;
+  const isLeapYear = +year % 4 === 0 && (+year % 100 !== 0 || +year % 400 === 0);
+  const lastDay = isLeapYear && +month === 2 ? 29 : (MONTH_DAYS[+month - 1] ?? 0);
+  const exists = +year > 0 && +day > 0 && +day <= lastDay && +hour < 24 && +minute < 60 && +second < 60;
+  return exists ? parts : undefined;
+}
+
+function microsOf(parts: Parts): bigint {
+  const { year = "1970", month = "1", day = "1", hour = "0", minute = "0", second = "0" } = parts;
+  const { fraction = "", sign, zoneHour = "0", zoneMinute = "0" } = parts;
+  const zoneMinutes = (sign === "-" ? -1 : 1) * (+zoneHour * 60 + +zoneMinute);
+  // Date.UTC would take the years up to 99 for 1900 to 1999.
+  const millis = Date.UTC(+year + 400, +month - 1, +day, +hour, +minute - zoneMinutes, +second);
+  return BigInt(millis - MILLIS_PER_400_YEARS) * 1000n + BigInt(+fraction.padEnd(6, "0"));
+}
+
 /** Microseconds since 1970 (since midnight for a TIME); undefined if the text is not of that type. */
 export function toMicros(type: TimeType, text: string): bigint | undefined {
-  const parts = FORMS[type].exec(text)?.groups;
+  const parts = partsOf(type, text);
+  return parts && microsOf(parts);
+}
+
+/** What `fromMicros` gives for that moment. Text in UTC needs only padding, which is much quicker. */
+export function canonicalTime(type: TimeType, text: string): string | undefined {
+  const parts = partsOf(type, text);
   if (!parts) return undefined;
-  const two = (name: string, fallback: string): string => (parts[name] ?? fallback).padStart(2, "0");
-  const day = `${parts.year ?? "1970"}-${two("month", "1")}-${two("day", "1")}`;
-  const iso = `${day}T${two("hour", "0")}:${two("minute", "0")}:${two("second", "0")}.000Z`;
-  const moment = new Date(iso);
-  // Date rolls 30 February over into March; BigQuery refuses it.
-  if (moment.toJSON() !== iso || parts.year === "0000") return undefined;
-  const zoneMinutes = Number(parts.zoneHour ?? 0) * 60 + Number(parts.zoneMinute ?? 0);
-  const millis = moment.getTime() - (parts.sign === "-" ? -1 : 1) * zoneMinutes * 60_000;
-  return BigInt(millis) * 1000n + BigInt((parts.fraction ?? "").padEnd(6, "0"));
+  if (parts.sign) return fromMicros(type, microsOf(parts));
+  const two = (digits = "0"): string => digits.padStart(2, "0");
+  const date = `${parts.year}-${two(parts.month)}-${two(parts.day)}`;
+  if (type === "DATE") return date;
+  const { fraction = "" } = parts;
+  const time = `${two(parts.hour)}:${two(parts.minute)}:${two(parts.second)}${+fraction ? `.${fraction.padEnd(6, "0")}` : ""}`;
+  return type === "TIME" ? time : `${date}T${time}${type === "TIMESTAMP" ? "Z" : ""}`;
 }
 
 export function fromMicros(type: TimeType, micros: bigint): string {

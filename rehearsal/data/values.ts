@@ -1,6 +1,7 @@
 import { canonicalDecimal, decimalSize } from "./decimals";
-import { DataError, type Field, findField, type Row, type Schema, type Value } from "./schema";
-import { fromMicros, toMicros } from "./times";
+import { collectRows } from "./rows";
+import { DataError, type Field, findField, type Row, type Rows, type Schema, type Value } from "./schema";
+import { canonicalTime } from "./times";
 
 const TRUE = /^(true|t|yes|y|1)$/i;
 const FALSE = /^(false|f|no|n|0)$/i;
@@ -13,6 +14,7 @@ function canonicalFloat(text: string): string | undefined {
 }
 
 function canonicalInteger(text: string): string | undefined {
+  if (/^(0|-?[1-9]\d{0,17})$/.test(text)) return text;
   if (!/^[+-]?\d+$/.test(text)) return undefined;
   const integer = BigInt(text);
   return BigInt.asIntN(64, integer) === integer ? String(integer) : undefined;
@@ -48,10 +50,8 @@ export function canonicalScalar(field: Field, text: string): string | boolean | 
     case "TIMESTAMP":
     case "DATETIME":
     case "DATE":
-    case "TIME": {
-      const micros = toMicros(field.type, trimmed);
-      return micros === undefined ? undefined : fromMicros(field.type, micros);
-    }
+    case "TIME":
+      return canonicalTime(field.type, trimmed);
     default:
       return text;
   }
@@ -87,18 +87,45 @@ function parseValue(field: Field, input: unknown): Value {
   return input.map((element) => parseElement(field, element));
 }
 
+const blankRows = new WeakMap<Schema, object>();
+
+/** Every column, as null. Filling a copy of one object is several times quicker than building each anew. */
+export function blankRow(schema: Schema): Record<string, unknown> {
+  let blank = blankRows.get(schema);
+  if (!blank) blankRows.set(schema, (blank = Object.fromEntries(schema.map(({ name }) => [name, null]))));
+  return { ...blank };
+}
+
 /** Checks a row against a schema and gives its canonical form, with every column, in the schema's order. */
 export function parseRow(schema: Schema, input: unknown): Row {
   if (typeof input !== "object" || input === null || Array.isArray(input)) {
     throw new DataError(`Expected a record, found ${JSON.stringify(input)}`);
   }
-  const given = new Map<Field, unknown>();
-  for (const [name, value] of Object.entries(input)) {
-    const field = schema.find((candidate) => candidate.name === name) ?? findField(schema, name);
-    if (!field) throw new DataError(`No such field: ${name}`);
-    given.set(field, value);
+  const row = blankRow(schema);
+  for (const name of Object.keys(input)) {
+    const column = Object.hasOwn(row, name) ? name : findField(schema, name)?.name;
+    if (column === undefined) throw new DataError(`No such field: ${name}`);
+    row[column] = (input as Record<string, unknown>)[name];
   }
-  return Object.fromEntries(schema.map((field) => [field.name, parseValue(field, given.get(field))]));
+  for (const field of schema) row[field.name] = parseValue(field, row[field.name]);
+  return row as Row;
+}
+
+const parsedBy = new WeakMap<object, string>();
+
+/** Notes that every row came from `parseRow` with this schema, so that `parseRows` need not read them again. */
+export function markParsed(schema: Schema, rows: Rows): Rows {
+  // Whoever holds an array can change it.
+  if (!Array.isArray(rows)) parsedBy.set(rows, JSON.stringify(schema));
+  return rows;
+}
+
+export function parseRows(schema: Schema, inputs: Iterable<unknown>): Rows {
+  if (parsedBy.get(inputs) === JSON.stringify(schema)) return inputs as Rows;
+  return markParsed(
+    schema,
+    collectRows(inputs, (input) => parseRow(schema, input)),
+  );
 }
 
 /** Rebuilds a row with each scalar that is not null passed through `convert`. */
@@ -111,11 +138,13 @@ export function mapScalars(
     if (value === null || value === undefined) return null;
     return field.fields ? mapScalars(field.fields, value, convert) : convert(field, value as never);
   };
-  return Object.fromEntries(
-    schema.map((field) => {
-      const value = (row as Record<string, unknown>)[field.name];
-      if (field.mode !== "REPEATED") return [field.name, element(field, value)];
-      return [field.name, ((value ?? []) as unknown[]).map((item) => element(field, item))];
-    }),
-  );
+  const mapped = blankRow(schema);
+  for (const field of schema) {
+    const value = (row as Record<string, unknown>)[field.name];
+    mapped[field.name] =
+      field.mode === "REPEATED"
+        ? ((value ?? []) as unknown[]).map((item) => element(field, item))
+        : element(field, value);
+  }
+  return mapped;
 }

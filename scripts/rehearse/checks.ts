@@ -4,7 +4,7 @@ import { compareTables, type TableData } from "../../rehearsal/data";
 import { UserError } from "../../support/user-error";
 import { counted } from "../../support/counted";
 import type { PlannedRun } from "./seeds/load";
-import { readRows } from "./seeds/rows";
+import { allRows, readRows } from "./seeds/rows";
 import type { CopiedTable } from "../stack/pipeline-checks";
 
 /** What was looked at after a run, and how it differs from what it should be. */
@@ -54,7 +54,9 @@ export async function checkTable(
     const found = counted(actual.rows.length, "row");
     const countDiffers = actual.rows.length === rowCount ? [] : [`${found}, expected ${rowCount}`];
     const differences =
-      rowCount === undefined ? compareTables(readRows(expected, actual.schema), actual) : countDiffers;
+      rowCount === undefined
+        ? compareTables(await allRows(readRows(expected, actual.schema)), actual)
+        : countDiffers;
     return { subject: name, finding: `${found}, as expected`, differences };
   } catch (error) {
     const { message } = error as Error;

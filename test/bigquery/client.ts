@@ -19,9 +19,10 @@ export function columns(...specs: string[]) {
   });
 }
 
-/** One local cloud for a test file, with the datasets `us` and `eu` and the bucket `files`. */
+/** One local cloud for a test file, with the datasets `us` and `eu` and the bucket `files`. No test sees another's tables. */
 export function useBigQuery() {
   let cloud: LocalCloud;
+  let restore: () => Promise<void>;
 
   beforeAll(async () => {
     cloud = await startLocalCloud({
@@ -33,7 +34,10 @@ export function useBigQuery() {
     cloud.bigquery.ensureDataset({ projectId: PROJECT, datasetId: "us" }, "US");
     cloud.bigquery.ensureDataset({ projectId: PROJECT, datasetId: "eu" }, "europe-west4");
     cloud.objects.createBucket(PROJECT, { name: "files" });
+    restore = cloud.bigquery.checkpoint();
   });
+
+  afterEach(() => restore());
 
   afterAll(async () => {
     await cloud.stop();

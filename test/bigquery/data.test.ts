@@ -1,8 +1,8 @@
 import path from "node:path";
 import fc from "fast-check";
 import { compareTables, parseRow, parseSchema, readSeedFile, syntheticTrips } from "../../rehearsal/data";
-import { fromUnscaled, toUnscaled } from "../../rehearsal/data/decimals";
-import { fromMicros, toMicros } from "../../rehearsal/data/times";
+import { canonicalDecimal, fromUnscaled, toUnscaled } from "../../rehearsal/data/decimals";
+import { canonicalTime, fromMicros, toMicros } from "../../rehearsal/data/times";
 import { problemsOf, folderWith } from "../support/synth";
 import { columns } from "./client";
 
@@ -25,7 +25,32 @@ test("timestamps and decimals survive being written and read", () => {
   fc.assert(decimals, { seed: 1 });
 });
 
+test("the quick ways to a canonical time or decimal agree with arithmetic", () => {
+  const time =
+    /^(0099|1900|2000|202[34])-(0?[0-3]|1[23])-(0?[01]|2[89]|3[0-2]) (0?0|2[34]):(0?5|59|60):(7|60)(\.[01]{1,6})?$/;
+  fc.assert(
+    fc.property(fc.stringMatching(time), (text) => {
+      const micros = toMicros("TIMESTAMP", text);
+      // A day or a time that does not exist would roll over, and so differ.
+      return canonicalTime("TIMESTAMP", text) === (micros && fromMicros("TIMESTAMP", micros));
+    }),
+    { seed: 1, numRuns: 500 },
+  );
+  const size = { precision: 4, scale: 2 };
+  fc.assert(
+    // A number with an exponent takes the long way.
+    fc.property(
+      fc.stringMatching(/^-?[019]{1,3}(\.[059]{0,4})?$/),
+      (text) => canonicalDecimal(text, size) === canonicalDecimal(`${text}e0`, size),
+    ),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
 test.each([
+  ["DATE", "2000/2/29", "2000-02-29"],
+  ["TIME", "3:04:05.000", "03:04:05"],
+  ["DATETIME", "0001-01-01", "0001-01-01T00:00:00"],
   ["TIMESTAMP", "2024-1-2 03:04:05.6-01:30", "2024-01-02T04:34:05.600000Z"],
   ["NUMERIC", "-1.0000000005", "-1.000000001"],
   ["NUMERIC", "1.50e2", "150"],

@@ -105,7 +105,8 @@ test("a table's patch adds columns and clears settings, but drops no column and 
 });
 
 describe("an account", () => {
-  const as = `serviceAccount:airflow@${PROJECT}.iam.gserviceaccount.com`;
+  let as: string;
+  let accounts = 0;
   const query = (sql: string) => bq.run({ query: { query: sql, useLegacySql: false } }, { as });
 
   async function grant(dataset: string, entry: object) {
@@ -115,7 +116,10 @@ describe("an account", () => {
   }
   const role = (name: string) => ({ role: name, iamMember: as });
 
-  beforeAll(() => void bq.cloud.accounts.addAgent(as.split(":")[1]));
+  beforeEach(() => {
+    as = `serviceAccount:airflow-${++accounts}@${PROJECT}.iam.gserviceaccount.com`;
+    bq.cloud.accounts.addAgent(as.split(":")[1]);
+  });
 
   test("needs each permission of an extract and a load", async () => {
     bq.put("source.t", { schema: columns("n:INTEGER"), rows: [{ n: 1 }] });

@@ -1,8 +1,12 @@
+import { truncateSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { stringify } from "yaml";
 import { planRuns } from "../../scripts/rehearse/dag-runs";
 import { loadSeeds } from "../../scripts/rehearse/seeds/load";
+import { checkTable } from "../../scripts/rehearse/checks";
+import { plantSeeds } from "../../scripts/rehearse/seeds/plant";
+import { useBigQuery } from "../bigquery/client";
 import { copiedTables } from "../../scripts/stack/pipeline-checks";
 import { withCopySources } from "../../scripts/rehearse/pipeline-checks";
 import { problemsOf, type Files, folderWith, manifestsOf, writeFiles } from "../support/synth";
@@ -122,4 +126,46 @@ test("listed DAGs run in order, the others alone, and --dag or skip narrows them
     "a.yaml:4: runs[1].dag: there is no DAG a; there are: b",
     "--dag: there is no DAG z; there are: b",
   ]);
+});
+
+describe("a large file", () => {
+  const bq = useBigQuery();
+  const yaml = `tables: { us.t: { file: t.csv, schema: { n: INT64, text: STRING } } }
+runs: [{ dag: d, expect: { tables: { us.t: { file: t.csv } } } }]`;
+  const lines = `1,${"x".repeat(1000)}\n`.repeat(4500);
+  const seedsWith = (body: string) => seedsOf({ "a.yaml": yaml, "t.csv": `n,text\n${body}` });
+  const plant = (body: string) => plantSeeds(bq.cloud, undefined, "acme-dev", seedsWith(body));
+
+  test("is read as it is planted, with progress, and can be expected too", async () => {
+    const seeds = seedsWith(lines);
+    const said: string[] = [];
+    let now = Date.now();
+    const clock = jest.spyOn(Date, "now").mockImplementation(() => (now += 5000));
+    await plantSeeds(bq.cloud, undefined, "acme-dev", seeds, (line) => said.push(line)).finally(() =>
+      clock.mockRestore(),
+    );
+    expect(said).toEqual(["acme-dev.us.t: 2,000 rows read", "acme-dev.us.t: 4,000 rows read"]);
+    expect(await checkTable(bq.cloud, "acme-dev", seeds.sequences[0][0].tables[0])).toMatchObject({
+      finding: "4,500 rows, as expected",
+      differences: [],
+    });
+  });
+
+  test("has a bad first row reported at once, and a bad last row in the same words", async () => {
+    expect(problemsOf(() => seedsWith(`many,\n${lines}`))).toEqual([
+      "a.yaml:1: tables.us.t: t.csv: line 2: Could not parse 'many' as INTEGER for field n",
+    ]);
+    await expect(plant(`${lines}many,`)).rejects.toThrow(
+      /a.yaml:1: tables.us.t: .*t.csv: line 4502: Could not parse 'many' as INTEGER for field n$/,
+    );
+  });
+
+  test("is refused past either limit before any row is read", () => {
+    const refusal = (limit: string) =>
+      `a.yaml:1: tables.us.t: t.csv: is over the limit of ${limit} for a table's file; use a sample of its rows`;
+    expect(problemsOf(() => seedsWith("x\n".repeat(5_000_001)))).toEqual([refusal("5,000,000 lines")]);
+    const huge = folderWith({ "a.yaml": yaml, "t.csv": "" });
+    truncateSync(path.join(huge, "t.csv"), 2 ** 30 + 1);
+    expect(problemsOf(() => loadSeeds(stack, huge))).toEqual([refusal("1 GB")]);
+  });
 });

@@ -1,4 +1,4 @@
-import type { TableData } from "../../data";
+import { filterRows, type Rows, type TableData } from "../../data";
 import { findField, type Row, type Schema } from "../../data/schema";
 import { Unsupported } from "../core/errors";
 import { invalid } from "./errors";
@@ -83,13 +83,13 @@ export function partitionFilter(layout: Layout, schema: Schema, partitionId: str
 }
 
 /** The rows whose partitions have not expired. A partition's lifetime counts from its end. */
-export function unexpiredRows({ timePartitioning }: Layout, { schema, rows }: TableData): readonly Row[] {
+export function unexpiredRows({ timePartitioning }: Layout, { schema, rows }: TableData): Rows {
   const column = findField(schema, timePartitioning?.field ?? "");
   const cutoff = Date.now() - Number(timePartitioning?.expirationMs ?? Infinity);
   if (!column || cutoff < 0) return rows;
   const digits = PARTITION_ID_DIGITS[timePartitioning?.type ?? "DAY"];
   const oldestKept = digitsOf(new Date(cutoff).toISOString()).slice(0, digits);
-  return rows.filter(({ [column.name]: time }) => !time || digitsOf(time) >= oldestKept);
+  return filterRows(rows, ({ [column.name]: time }) => !time || digitsOf(time) >= oldestKept);
 }
 
 function digitsOf(time: unknown): string {

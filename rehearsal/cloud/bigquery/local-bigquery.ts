@@ -1,4 +1,4 @@
-import { parseRow, parseSchema, type TableData } from "../../data";
+import { parseRows, parseSchema, type TableData } from "../../data";
 import type { CloudContext } from "../context";
 import type { JsonObject, Principal } from "../core/types";
 import { DEPLOYER } from "../iam/credentials";
@@ -15,7 +15,7 @@ import { tableResource } from "./table-resource";
 export interface TableSeed extends TableSettings {
   /** As `bq show --schema` prints it. */
   readonly schema: readonly object[];
-  readonly rows?: readonly object[];
+  readonly rows?: Iterable<object>;
   /** Where the dataset is, or is made. @default wherever it is, or US */
   readonly location?: string;
   /** Ids of policies that jobs will report as applied. */
@@ -66,7 +66,7 @@ export class LocalBigQuery {
     const { schema: fields, rows = [], location, rowAccessPolicies, ...settings } = seed as TableSeed;
     const name = parseTableName(table);
     const schema = parseSchema(fields);
-    const parsed = rows.map((row) => parseRow(schema, row));
+    const parsed = parseRows(schema, rows);
     this.ensureDataset(name, location);
     this.catalog.saveTable(name, { schema, rows: parsed, settings, rowAccessPolicies });
   }

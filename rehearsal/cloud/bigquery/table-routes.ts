@@ -1,4 +1,4 @@
-import { parseRow, parseSchema, type Schema } from "../../data";
+import { concatRows, parseRow, parseRows, parseSchema, type Schema } from "../../data";
 import type { CloudContext } from "../context";
 import { Unsupported } from "../core/errors";
 import { mergePatch } from "../core/patches";
@@ -92,7 +92,7 @@ export function serveTables(cloud: CloudContext, catalog: Catalog, engine: SqlEn
       if (!columnsOfView) {
         checkSchemaPatch(table.schema, schema, `Provided Schema does not match Table ${tableLabel(name)}.`);
       }
-      const rows = schema === table.schema ? table.rows : table.rows.map((row) => parseRow(schema, row));
+      const rows = schema === table.schema ? table.rows : parseRows(schema, table.rows);
       return resource(catalog.saveTable(name, { ...table, schema, rows, settings }));
     });
   }
@@ -118,7 +118,7 @@ export function serveTables(cloud: CloudContext, catalog: Catalog, engine: SqlEn
       oldestEntryTime: catalog.now(),
     };
     const settings = { ...table.settings, streamingBuffer };
-    catalog.saveTable(table.name, { ...table, rows: [...table.rows, ...rows], settings });
+    catalog.saveTable(table.name, { ...table, rows: concatRows([table.rows, rows]), settings });
     return { kind: "bigquery#tableDataInsertAllResponse" };
   });
 

@@ -1,6 +1,16 @@
-import { type Field, parseRow, type Row, type Schema, type TableData, type Value } from "../../data";
+import {
+  collectRows,
+  type Field,
+  parseRow,
+  type Row,
+  type Rows,
+  type Schema,
+  type TableData,
+  type Value,
+} from "../../data";
 import { fromUnscaled } from "../../data/decimals";
 import { fromMicros, toMicros } from "../../data/times";
+import { blankRow } from "../../data/values";
 import type { JsonObject } from "../core/types";
 
 /** A row as BigQuery's REST API writes it: cells by position. */
@@ -28,12 +38,14 @@ function named(schema: Schema, row: WireRow): JsonObject {
   };
   const cell = (field: Field, value: unknown): unknown =>
     Array.isArray(value) ? value.map(({ v }) => element(field, v)) : element(field, value);
-  return Object.fromEntries(schema.map((field, index) => [field.name, cell(field, row.f[index]?.v)]));
+  const record = blankRow(schema);
+  schema.forEach((field, index) => (record[field.name] = cell(field, row.f[index]?.v)));
+  return record;
 }
 
 /** Timestamps must be in microseconds. */
-export function fromWireRows(schema: Schema, rows: readonly WireRow[]): Row[] {
-  return rows.map((row) => parseRow(schema, named(schema, row)));
+export function fromWireRows(schema: Schema, rows: Iterable<WireRow>): Rows {
+  return collectRows(rows, (row) => parseRow(schema, named(schema, row)));
 }
 
 /** The page of rows that the query parameters of tabledata.list or jobs.getQueryResults ask for. */

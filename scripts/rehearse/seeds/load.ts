@@ -7,7 +7,7 @@ import { ConfigSource, type KeyPath } from "../../../support/yaml/source";
 import { refuse, UserError } from "../../../support/user-error";
 import type { TriggerOptions } from "../../airflow/client";
 import { parseSeedFile } from "./parse";
-import { readRows } from "./rows";
+import { type LargeRows, readRows } from "./rows";
 import type { ContentEntry, RowsEntry, SeedFile } from "./schema";
 import type { Stack } from "../../stack/stack";
 
@@ -19,11 +19,11 @@ export interface ObjectName {
   readonly name: string;
 }
 
-export interface TableSeed extends TableData {
+export type TableSeed = (TableData | LargeRows) & {
   /** project.dataset.table */
   readonly name: string;
   readonly location?: string;
-}
+};
 
 export interface PlannedRun extends TriggerOptions {
   readonly dagId: string;
@@ -67,6 +67,16 @@ export function loadSeeds(stack: Stack, folder?: string): Seeds {
   return seeds;
 }
 
+/** A problem that is found later names the entry, as one that is found now does. */
+function located({ read }: LargeRows, locate: Locate): LargeRows {
+  return {
+    read: (onProgress) =>
+      read(onProgress).catch((error: unknown) => {
+        throw error instanceof UserError ? new UserError(locate(error.message)) : error;
+      }),
+  };
+}
+
 function addFile(seeds: Seeds, file: SeedFile, source: ConfigSource, stack: Stack): string[] {
   const { project } = stack;
   const problems: string[] = [];
@@ -83,7 +93,12 @@ function addFile(seeds: Seeds, file: SeedFile, source: ConfigSource, stack: Stac
     const name = tableName(key);
     try {
       if (seeds.tables.some((table) => table.name === name)) throw new UserError("is seeded twice; keep one");
-      seeds.tables.push({ name, location: entry.location, ...readRows(entry) });
+      const rows = readRows(entry);
+      seeds.tables.push({
+        name,
+        location: entry.location,
+        ...("read" in rows ? located(rows, at("tables", key)) : rows),
+      });
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       problems.push(at("tables", key)(error.message));

@@ -1,4 +1,4 @@
-"""Runs local-bigquery as a library: one JSON request a line in, one reply a line out (see protocol.ts).
+"""Runs local-bigquery as a library: requests and replies are lines of JSON (see protocol.ts).
 
 Its HTTP server does not say which tables a failed script wrote, and lets DuckDB download extensions
 and read any file.
@@ -9,12 +9,13 @@ import gc
 import json
 import sys
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from local_bigquery.catalog import datasets, names, tabledata, tables
-from local_bigquery.engine import database, results, types
+from local_bigquery.catalog import datasets, names, tables
+from local_bigquery.engine import database, types
 from local_bigquery.errors import BigQueryError, from_exception
 from local_bigquery.jobs import load, query
 from local_bigquery.models import Dataset, JobConfigurationQuery, Table
@@ -28,7 +29,7 @@ Name = tuple[str, str, str]
 
 KEYS = ("projectId", "datasetId", "tableId")
 RESULT = "result"
-ALL_ROWS = 2**62
+ROWS_PER_BLOCK = 2000
 # Named arguments that the emulator lacks. It keeps polygons and wide JSON numbers as written anyway.
 IGNORED_ARGUMENTS = {"oriented", "wide_number_mode"}
 DDL_ACTIONS = {exp.Create: "create", exp.Alter: "alter", exp.Drop: "drop"}
@@ -113,17 +114,19 @@ def as_text(field: Any) -> Any:
     )
 
 
-def add_table(resource: Json, rows: list[Json]) -> None:
+def incoming_blocks() -> Iterator[str]:
+    while line := sys.stdin.buffer.readline().strip():
+        yield line.decode()
+
+
+def add_table(resource: Json, blocks: Iterator[str]) -> None:
     name = name_of(resource["tableReference"])
     fields = tables.fields(tables.create(*name[:2], Table.model_validate(resource), query.translate_view))
-    if not rows:
-        return
     shape = f"STRUCT({', '.join(types.column(as_text(field), nested=True) for field in fields)})"
     columns = ", ".join(load._decoded(f"r.{database.quote(field.name)}", field) for field in fields)
-    database.execute(
-        f"INSERT INTO {tables.name(*name)} SELECT {columns} FROM (SELECT unnest(from_json(?, ?)) AS r)",
-        [json.dumps(rows), json.dumps([shape])],
-    )
+    insert = f"INSERT INTO {tables.name(*name)} SELECT {columns} FROM (SELECT unnest(from_json(?, ?)) AS r)"
+    for block in blocks:
+        database.execute(insert, [block, json.dumps([shape])])
 
 
 def drop_table(name: Name) -> None:
@@ -131,12 +134,34 @@ def drop_table(name: Name) -> None:
         tables.delete(*name)
 
 
-def read_table(name: Name) -> Json | None:
-    if not tables.exists(*name):
-        return None
-    table = tables.load(*name)
-    rows = [] if table.type == "VIEW" else tabledata.list_rows(*name, ALL_ROWS, 0, None, True)[0].rows
-    return {"resource": table.dump(), "rows": [json.loads(row) for row in rows]}
+class Output:
+    """Writes one reply: its rows a block at a time, and then the rest."""
+
+    def __init__(self) -> None:
+        self.blocks_sent = 0
+
+    def rows(self, cursor: Any, source: str, columns: list[str]) -> list[int]:
+        relation = cursor.sql(f"SELECT {', '.join(map(database.quote, columns))} FROM {source} LIMIT 0")
+        as_json = types.row(list(zip(relation.columns, relation.types, strict=True)), True)
+        cursor.execute(f"SELECT {as_json} FROM {source}")
+        first = self.blocks_sent
+        while rows := cursor.fetchmany(ROWS_PER_BLOCK):
+            sys.stdout.buffer.write(f"[{','.join(row for (row,) in rows)}]\n".encode())
+            self.blocks_sent += 1
+        return list(range(first, self.blocks_sent))
+
+    def table(self, name: Name) -> Json | None:
+        if not tables.exists(*name):
+            return None
+        table = tables.load(*name)
+        columns = [] if table.type == "VIEW" else [field.name for field in tables.fields(table)]
+        with database.cursor() as cursor:
+            blocks = self.rows(cursor, tables.name(*name), columns) if columns else []
+        return {"resource": table.dump(), "blocks": blocks}
+
+    def finish(self, reply: Json) -> None:
+        sys.stdout.buffer.write(f"{json.dumps(reply)}\n".encode())
+        sys.stdout.buffer.flush()
 
 
 def update_datasets(wanted: list[Json], metadata: in_memory.Metadata) -> None:
@@ -162,16 +187,19 @@ def update_copies(request: Json, observer: Observer, metadata: in_memory.Metadat
         name = name_of(table["resource"]["tableReference"])
         observer.reads = observer.under_views[name] = set()
         observer.changed_at_ms[name] = int(table["resource"]["lastModifiedTime"])
+        blocks = incoming_blocks()
         try:
             if "unsupported" in table:
                 raise unsupported(table["unsupported"])
-            add_table(table["resource"], table["rows"])
+            add_table(table["resource"], blocks)
         except Exception as error:
             # Only a query that really uses this table should fail.
             observer.unusable[name] = from_exception(error)
+            for _ in blocks:
+                pass
 
 
-def run_query(request: Json, observer: Observer, metadata: in_memory.Metadata) -> Json:
+def run_query(request: Json, observer: Observer, metadata: in_memory.Metadata, output: Output) -> Json:
     update_copies(request, observer, metadata)
     own_changes = metadata.own_changes
     observer.reads, observer.writes = set(), []
@@ -184,15 +212,15 @@ def run_query(request: Json, observer: Observer, metadata: in_memory.Metadata) -
             statistics, _, result = query.execute(cursor, project, RESULT, config, dry_run)
         reply["statistics"] = statistics.dump()
         if dry_run and statistics.schema_:
-            reply["result"] = {"resource": {"schema": statistics.schema_.dump()}, "rows": []}
+            reply["result"] = {"resource": {"schema": statistics.schema_.dump()}, "blocks": []}
         elif result:
-            reply["result"] = read_table(tables.reference(result))
+            reply["result"] = output.table(tables.reference(result))
     except Exception as error:
         reply["error"] = from_exception(error).proto()
     drop_table((project, tables.RESULTS, RESULT))
     for write in observer.writes:
         name, ran = write["table"], write["ran"] and not dry_run
-        write.update(table=reference_to(name), ran=ran, after=read_table(name) if ran else None)
+        write.update(table=reference_to(name), ran=ran, after=output.table(name) if ran else None)
     reply["changedRoutines"] = metadata.own_changes > own_changes
     return reply | {"reads": observer.reads_through_views(observer.reads), "writes": observer.writes}
 
@@ -208,7 +236,7 @@ def as_bigquery_reads_it(column: Any) -> Any:
     return column.with_type(pa.timestamp("us", "UTC"))
 
 
-def read_parquet(file: str) -> Json:
+def read_parquet(file: str, output: Output) -> Json:
     try:
         table = pq.read_table(file, coerce_int96_timestamp_unit="us")
         table = table.cast(pa.schema(map(as_bigquery_reads_it, table.schema)))
@@ -218,12 +246,12 @@ def read_parquet(file: str) -> Json:
         cursor.register("parquet_file", table)
         cursor.execute("CREATE TEMP TABLE parquet_rows AS FROM parquet_file")
         kinds = cursor.table("parquet_rows").types
-        rows = results.page(cursor, "parquet_rows", ALL_ROWS).rows
+        blocks = output.rows(cursor, "parquet_rows", cursor.table("parquet_rows").columns)
     fields = [
         types.field(column.name, kind, not column.nullable).dump()
         for column, kind in zip(table.schema, kinds, strict=True)
     ]
-    return {"result": {"resource": {"schema": {"fields": fields}}, "rows": [json.loads(row) for row in rows]}}
+    return {"result": {"resource": {"schema": {"fields": fields}}, "blocks": blocks}}
 
 
 def main() -> None:
@@ -232,9 +260,11 @@ def main() -> None:
     gc.freeze()
     for line in sys.stdin.buffer:
         request = json.loads(line)
-        is_query = request["operation"] == "query"
-        reply = run_query(request, observer, metadata) if is_query else read_parquet(request["file"])
-        print(json.dumps(reply), flush=True)
+        output = Output()
+        if request["operation"] == "query":
+            output.finish(run_query(request, observer, metadata, output))
+        else:
+            output.finish(read_parquet(request["file"], output))
 
 
 if __name__ == "__main__":

@@ -2,11 +2,15 @@ import type { JsonObject } from "../../core/types";
 import type { TableName } from "../names";
 import type { WireRow } from "../wire-rows";
 
-/** What bridge.py answers. */
+/**
+ * A request to bridge.py is a line of JSON. The rows of each table to add follow it, as lines that each hold
+ * a JSON array, and then an empty line. The rows of the reply come in such arrays too, ahead of the reply itself.
+ */
 
 export interface EngineTable {
   readonly resource: JsonObject & { readonly schema: { readonly fields: JsonObject[] } };
-  readonly rows: readonly WireRow[];
+  /** Which of the arrays ahead of the reply hold its rows. */
+  readonly blocks: readonly number[];
 }
 
 export interface Read {
@@ -24,6 +28,8 @@ export interface Write {
 }
 
 export interface EngineReply {
+  /** Not sent, but made from the arrays. */
+  readonly rowsOf: (table: EngineTable) => Iterable<WireRow>;
   readonly error?: { readonly reason: string; readonly message: string };
   readonly result?: EngineTable;
   readonly statistics?: JsonObject;

@@ -4,16 +4,17 @@ import path from "node:path";
 import { createInterface } from "node:readline";
 import pLimit from "p-limit";
 import { PACKAGE_ROOT } from "../../../../support/package-root";
-import { DataError, type Field, parseSchema, type TableData } from "../../../data";
+import { DataError, type Field, parseSchema, type Rows, type TableData } from "../../../data";
 import { canonicalDecimal } from "../../../data/decimals";
+import { jsonBlocks, MOST_UNPACKED_ROWS, packJson } from "../../../data/rows";
 import { allFields } from "../../../data/schema";
 import { mapScalars } from "../../../data/values";
 import { lastLines, startProcess, stopProcess } from "../../../../support/processes";
 import { Unsupported } from "../../core/errors";
 import type { Table } from "../catalog";
 import { type DatasetName, tableLabel, type TableName } from "../names";
-import { fromWireRows } from "../wire-rows";
-import type { EngineReply } from "./protocol";
+import { fromWireRows, type WireRow } from "../wire-rows";
+import type { EngineReply, EngineTable } from "./protocol";
 
 /** Gives a Python that has local-bigquery and DuckDB's extension wheels. Called when it is first needed. */
 export type FindEngine = () => Promise<{ readonly python: string }>;
@@ -26,6 +27,8 @@ export interface EngineQuery {
   readonly datasets: readonly DatasetName[];
   /** Every table that the query could touch, each view after the tables under it. */
   readonly tables: readonly Table[];
+  /** Whether the catalog still holds this very table. */
+  readonly isCurrent: (table: Table) => boolean;
 }
 
 interface Bridge {
@@ -89,12 +92,20 @@ export class SqlEngine {
       });
   }
 
-  private async run(bridge: Bridge, { tables, ...request }: EngineQuery): Promise<EngineReply> {
+  private async run(
+    bridge: Bridge,
+    { tables, datasets, isCurrent, ...request }: EngineQuery,
+  ): Promise<EngineReply> {
     const wanted = new Map(tables.map((table) => [tableLabel(table.name), table]));
-    // A view is always sent again: the tables under it may have changed shape.
-    const isCurrent = (table: Table): boolean =>
-      wanted.get(tableLabel(table.name)) === table && !table.settings.view;
-    const stale = [...this.copies.values()].filter((table) => !isCurrent(table)).map((table) => table.name);
+    const isKept = (table: Table): boolean => {
+      // A view is always sent again: the tables under it may have changed shape.
+      if (table.settings.view) return false;
+      const wantedVersion = wanted.get(tableLabel(table.name));
+      if (wantedVersion) return wantedVersion === table;
+      // A large table would take seconds to send again.
+      return table.rows.length > MOST_UNPACKED_ROWS && isCurrent(table);
+    };
+    const stale = [...this.copies.values()].filter((table) => !isKept(table)).map((table) => table.name);
     const drop = [...stale, ...this.written];
     for (const name of drop) this.copies.delete(tableLabel(name));
     const fresh = tables.filter((table) => !this.copies.has(tableLabel(table.name)));
@@ -105,17 +116,22 @@ export class SqlEngine {
         schema: { fields: table.schema },
         lastModifiedTime: table.version.lastModifiedTime,
       },
-      rows: table.rows,
       unsupported: beyondEngine(table),
     }));
-    const reply = await this.ask(bridge, { operation: "query", drop, add, ...request });
+    const kept = Array.from(this.copies.values(), ({ name }) => ({ ...name, tableId: undefined }));
+    const message = { operation: "query", datasets: [...datasets, ...kept], drop, add, ...request };
+    const reply = await this.ask(
+      bridge,
+      message,
+      fresh.map((table) => table.rows),
+    );
     for (const table of fresh) this.copies.set(tableLabel(table.name), table);
     this.written = reply.writes.map((write) => write.table);
     return reply;
   }
 
   async readParquet(file: string, rename: (column: string) => string): Promise<TableData> {
-    const { result, error } = await this.inTurn(async () =>
+    const { result, error, rowsOf } = await this.inTurn(async () =>
       this.ask(await this.started(), { operation: "parquet", file }),
     );
     if (!result) throw new DataError(error?.message);
@@ -124,7 +140,7 @@ export class SqlEngine {
       name: rename(String(field.name)),
     }));
     const schema = parseSchema(fields);
-    return { schema, rows: fromWireRows(schema, result.rows) };
+    return { schema, rows: fromWireRows(schema, rowsOf(result)) };
   }
 
   async stop(): Promise<void> {
@@ -139,11 +155,33 @@ export class SqlEngine {
     return bridge;
   }
 
-  private async ask({ process, replies, errors }: Bridge, request: object): Promise<EngineReply> {
-    process.stdin?.write(`${JSON.stringify(request)}\n`);
-    const reply = await replies.next();
-    if (reply.done) throw new Error(`The SQL engine ended:\n${lastLines(errors.join(""), 20)}`);
-    return JSON.parse(reply.value) as EngineReply;
+  private async ask(
+    { process, replies, errors }: Bridge,
+    request: object,
+    tables: readonly Rows[] = [],
+  ): Promise<EngineReply> {
+    // If the engine has ended, the lack of a reply says so.
+    const send = (line: string | Buffer): Promise<unknown> =>
+      new Promise((resolve) => {
+        process.stdin?.write(line);
+        process.stdin?.write("\n", resolve);
+      });
+    await send(JSON.stringify(request));
+    for (const rows of tables) {
+      for (const block of jsonBlocks(rows)) await send(block);
+      await send("");
+    }
+
+    const blocks: (() => Buffer)[] = [];
+    const rowsOf = function* (table: EngineTable): Generator<WireRow> {
+      for (const index of table.blocks) yield* JSON.parse(String(blocks[index]?.())) as WireRow[];
+    };
+    for (;;) {
+      const line = await replies.next();
+      if (line.done) throw new Error(`The SQL engine ended:\n${lastLines(errors.join(""), 20)}`);
+      if (!line.value.startsWith("[")) return { ...(JSON.parse(line.value) as EngineReply), rowsOf };
+      blocks.push(packJson(line.value));
+    }
   }
 
   private async start(): Promise<Bridge> {

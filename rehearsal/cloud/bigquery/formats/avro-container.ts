@@ -30,6 +30,7 @@ export interface AvroType {
 /** A list is a union. */
 export type AvroSchema = string | AvroType | AvroSchema[];
 
+const RECORDS_PER_BLOCK = 2000;
 const MAGIC = Buffer.from("Obj\x01");
 const HEADER = Type.forSchema({
   type: "record",
@@ -51,7 +52,7 @@ const BLOCK = Type.forSchema({
 });
 
 function bytesOf(size: number, write: (bytes: Buffer) => void): Buffer {
-  const bytes = Buffer.alloc(size);
+  const bytes = Buffer.allocUnsafe(size);
   write(bytes);
   return bytes;
 }
@@ -93,45 +94,66 @@ function schemaFrom(text: string): { schema: AvroType; type: Type } {
 }
 
 /** Gives a function that writes one file. Longs are bigints, and unions are bare values. */
-export function containerWriter(schema: AvroSchema, codec: string): (records: readonly unknown[]) => Buffer {
+export function containerWriter(schema: AvroSchema, codec: string): (records: Iterable<unknown>) => Buffer {
   const type = compile(schema);
   const meta = { "avro.schema": Buffer.from(JSON.stringify(schema)), "avro.codec": Buffer.from(codec) };
   return (records) => {
     const sync = randomBytes(16);
-    const header = HEADER.toBuffer({ magic: MAGIC, meta, sync });
-    if (records.length === 0) return header;
-    const data = CODECS[codec]?.pack(Buffer.concat(records.map((record) => type.toBuffer(record))));
-    return Buffer.concat([header, BLOCK.toBuffer({ count: records.length, data, sync })]);
+    const parts = [HEADER.toBuffer({ magic: MAGIC, meta, sync })];
+    const encoded: Buffer[] = [];
+    const endBlock = (): void => {
+      const count = encoded.length;
+      parts.push(
+        BLOCK.toBuffer({ count, data: CODECS[codec]?.pack(Buffer.concat(encoded.splice(0))), sync }),
+      );
+    };
+    for (const record of records) if (encoded.push(type.toBuffer(record)) === RECORDS_PER_BLOCK) endBlock();
+    if (encoded.length > 0) endBlock();
+    return Buffer.concat(parts);
   };
 }
 
-function decodeContainer(file: Buffer): { schema: AvroType; records: object[] } {
-  const next = <Decoded>(type: Type, cursor: { bytes: Buffer; offset: number }): Decoded => {
-    const { value, offset } = type.decode(cursor.bytes, cursor.offset);
-    if (offset < 0) throw new Error("the file ends too soon");
-    cursor.offset = offset;
-    return value as Decoded;
-  };
-  if (!file.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error("this is not an Avro file");
-  const cursor = { bytes: file, offset: 0 };
-  const { meta, sync } = next<{ meta: Record<string, Buffer>; sync: Buffer }>(HEADER, cursor);
-  const { schema, type } = schemaFrom(String(meta["avro.schema"]));
-  const codec = CODECS[String(meta["avro.codec"] ?? "null")];
-  if (!codec) throw new Error(`unknown codec ${meta["avro.codec"]}`);
-  const records: object[] = [];
-  while (cursor.offset < file.length) {
-    const block = next<{ count: number; data: Buffer; sync: Buffer }>(BLOCK, cursor);
-    if (!block.sync.equals(sync)) throw new Error("a block does not end with the sync marker");
-    const inBlock = { bytes: codec.unpack(block.data), offset: 0 };
-    for (let count = 0; count < block.count; count++) records.push(next(type, inBlock));
-  }
-  return { schema, records };
+interface Cursor {
+  readonly bytes: Buffer;
+  offset: number;
 }
 
-export function readContainer(file: Buffer): { schema: AvroType; records: object[] } {
+function next<Decoded>(type: Type, cursor: Cursor): Decoded {
+  const { value, offset } = type.decode(cursor.bytes, cursor.offset);
+  if (offset < 0) throw new Error("the file ends too soon");
+  cursor.offset = offset;
+  return value as Decoded;
+}
+
+function reading<Result>(read: () => Result): Result {
   try {
-    return decodeContainer(file);
+    return read();
   } catch (error) {
     throw new DataError(`The Apache Avro library failed to read data: ${(error as Error).message}`);
   }
+}
+
+/** The records are decoded as they are taken, and can be taken once. */
+export function readContainer(file: Buffer): { schema: AvroType; records: Iterable<object> } {
+  const cursor = { bytes: file, offset: 0 };
+  const { schema, type, codec, sync } = reading(() => {
+    if (!file.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error("this is not an Avro file");
+    const { meta, sync } = next<{ meta: Record<string, Buffer>; sync: Buffer }>(HEADER, cursor);
+    const compiled = schemaFrom(String(meta["avro.schema"]));
+    const codec = CODECS[String(meta["avro.codec"] ?? "null")];
+    if (!codec) throw new Error(`unknown codec ${meta["avro.codec"]}`);
+    return { ...compiled, codec, sync };
+  });
+  const nextBlock = (): object[] => {
+    const block = next<{ count: number; data: Buffer; sync: Buffer }>(BLOCK, cursor);
+    if (!block.sync.equals(sync)) throw new Error("a block does not end with the sync marker");
+    const inBlock = { bytes: codec.unpack(block.data), offset: 0 };
+    const decoded: object[] = [];
+    while (decoded.length < block.count) decoded.push(next(type, inBlock));
+    return decoded;
+  };
+  const records = function* (): Generator<object> {
+    while (cursor.offset < file.length) yield* reading(nextBlock);
+  };
+  return { schema, records: records() };
 }

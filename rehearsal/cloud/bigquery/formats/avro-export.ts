@@ -1,5 +1,6 @@
-import type { Field, Row, Schema } from "../../../data";
+import type { Field, Rows, Schema } from "../../../data";
 import { decimalSize, toUnscaled } from "../../../data/decimals";
+import { allFields } from "../../../data/schema";
 import { MICROS_PER_DAY, type TimeType, toMicros } from "../../../data/times";
 import { mapScalars } from "../../../data/values";
 import { invalid } from "../errors";
@@ -85,11 +86,16 @@ function recordType(schema: Schema, name: string, options: AvroExportOptions): A
 }
 
 /** Gives a function that writes rows of this schema as one Avro file. */
-export function avroWriter(schema: Schema, options: AvroExportOptions): (rows: readonly Row[]) => Buffer {
+export function avroWriter(schema: Schema, options: AvroExportOptions): (rows: Rows) => Buffer {
   const codec = CODECS[options.compression.toUpperCase()];
   if (!codec)
     throw invalid(`Compression ${options.compression} is not supported for Avro; use DEFLATE or SNAPPY.`);
   const write = containerWriter(recordType(schema, "Root", options), codec);
-  const encode = (field: Field, value: string): unknown => mappingOf(field, options).encode?.(value) ?? value;
-  return (rows) => write(rows.map((row) => mapScalars(schema, row, encode)));
+  const scalars = allFields(schema).filter((field) => !field.fields);
+  const encoders = new Map(scalars.map((field) => [field, mappingOf(field, options).encode]));
+  const encode = (field: Field, value: string): unknown => encoders.get(field)?.(value) ?? value;
+  const records = function* (rows: Rows): Generator<object> {
+    for (const row of rows) yield mapScalars(schema, row, encode);
+  };
+  return (rows) => write(records(rows));
 }

@@ -1,4 +1,4 @@
-import { DataError, type Field, parseSchema, type Row, type TableData } from "../../../data";
+import { collectRows, DataError, type Field, parseSchema, type Row, type TableData } from "../../../data";
 import {
   BIGNUMERIC_SIZE,
   canonicalDecimal,
@@ -8,6 +8,7 @@ import {
 } from "../../../data/decimals";
 import type { FieldType } from "../../../data/schema";
 import { fromMicros, MICROS_PER_DAY, type TimeType } from "../../../data/times";
+import { blankRow } from "../../../data/values";
 import { Unsupported } from "../../core/errors";
 import { type AvroSchema, type AvroType, readContainer } from "./avro-container";
 
@@ -69,9 +70,13 @@ function convertRecord({ fields = [] }: AvroType, options: AvroLoadOptions): Con
     description: doc,
     ...conversion.column,
   }));
-  const decode = (record: Record<string, unknown>): object =>
-    Object.fromEntries(parts.map(({ name, conversion }) => [name, conversion.decode(record[name])]));
-  return { column: { type: "RECORD", fields: parseSchema(columns) }, decode };
+  const schema = parseSchema(columns);
+  const decode = (record: Record<string, unknown>): object => {
+    const row = blankRow(schema);
+    for (const { name, conversion } of parts) row[name] = conversion.decode(record[name]);
+    return row;
+  };
+  return { column: { type: "RECORD", fields: schema }, decode };
 }
 
 /** The mapping under "Avro conversions" in BigQuery's manual. DATETIME's own logical type is not in it. */
@@ -113,5 +118,5 @@ function convertField(schema: AvroSchema, options: AvroLoadOptions): Conversion 
 export function readAvro(file: Buffer, options: AvroLoadOptions): TableData {
   const { schema, records } = readContainer(file);
   const { column, decode } = convertRecord(schema, options);
-  return { schema: column.fields ?? [], rows: records.map((record) => decode(record) as Row) };
+  return { schema: column.fields ?? [], rows: collectRows(records, (record) => decode(record) as Row) };
 }

@@ -1,8 +1,10 @@
 import { gunzipSync } from "node:zlib";
-import { CsvError, parse } from "csv-parse/sync";
-import { DataError, parseRow, parseSchema, type Row, type Schema, type TableData } from "../../../data";
+import { CsvError } from "csv-parse";
+import { collectRows, DataError, parseRow, parseSchema, type Schema, type TableData } from "../../../data";
 import { detectSchema, detectType } from "../../../data/detect";
 import { findField } from "../../../data/schema";
+import { chunksOf, csvLines, decoded, textLines } from "../../../data/text-records";
+import { blankRow } from "../../../data/values";
 import { Unsupported } from "../../core/errors";
 import { mapColumnName } from "./column-names";
 
@@ -30,9 +32,16 @@ type Cells = (string | null)[];
 /** BigQuery detects a schema from this many rows, so a later row can fail to fit it. */
 const SAMPLE_ROWS = 500;
 
-function textOf(file: Buffer, { encoding = "UTF-8" }: TextLoadOptions): string {
+/** Gives a function that reads the text from its start. */
+function textOf(file: Buffer, { encoding = "UTF-8" }: TextLoadOptions): () => Iterable<string> {
   const bytes = file[0] === 0x1f && file[1] === 0x8b ? gunzipSync(file) : file;
-  return new TextDecoder(encoding).decode(bytes);
+  return () => decoded(chunksOf(bytes), encoding);
+}
+
+function first<Item>(count: number, items: Iterable<Item>): Item[] {
+  const taken: Item[] = [];
+  for (const item of items) if (taken.push(item) >= count) break;
+  return taken;
 }
 
 function requireDetection({ autodetect }: TextLoadOptions): void {
@@ -41,44 +50,56 @@ function requireDetection({ autodetect }: TextLoadOptions): void {
 
 function parseRecords<Item>(
   schema: Schema,
-  records: Item[],
+  records: Iterable<Item>,
   toObject: (record: Item) => unknown,
 ): LoadedFile {
-  const rows: Row[] = [];
   const badRecords: string[] = [];
-  for (const [index, record] of records.entries()) {
+  let number = 0;
+  const rows = collectRows(records, (record) => {
+    number++;
     try {
-      rows.push(parseRow(schema, toObject(record)));
+      return parseRow(schema, toObject(record));
     } catch (error) {
       if (!(error instanceof DataError)) throw error;
-      badRecords.push(`${error.message}; data row: ${index + 1}`);
+      badRecords.push(`${error.message}; data row: ${number}`);
+      return undefined;
     }
-  }
+  });
   return { schema, rows, badRecords };
 }
 
-function csvRecords(text: string, options: TextLoadOptions): Cells[] {
+function* csvRecords(text: Iterable<string>, options: TextLoadOptions): Generator<Cells> {
   const { fieldDelimiter = ",", quote = '"', nullMarker = "" } = options;
+  const dialect = {
+    delimiter: /^(\\t|tab)$/.test(fieldDelimiter) ? "\t" : fieldDelimiter,
+    quote: quote || false,
+    escape: quote || '"',
+    relax_column_count: true,
+  };
   try {
-    const records = parse(text, {
-      delimiter: /^(\\t|tab)$/.test(fieldDelimiter) ? "\t" : fieldDelimiter,
-      record_delimiter: ["\r\n", "\n", "\r"],
-      quote: quote || false,
-      escape: quote || '"',
-      relax_column_count: true,
-      cast: (value, { quoting }) => (value === nullMarker && !quoting ? null : value),
-    }) as Cells[];
-    if (options.allowQuotedNewlines || !records.flat().some((cell) => cell?.includes("\n"))) return records;
+    for (const { record } of csvLines<Cells>(text, dialect, nullMarker)) {
+      if (!options.allowQuotedNewlines && record.some((cell) => cell?.includes("\n")))
+        throw new DataError(`Missing close quote character (${quote}).`);
+      yield record;
+    }
   } catch (error) {
     throw error instanceof CsvError ? new DataError(error.message) : error;
   }
-  throw new DataError(`Missing close quote character (${quote}).`);
+}
+
+function* dataRecords(records: Iterable<Cells>, skip: number): Generator<Cells> {
+  let number = 0;
+  for (const cells of records) {
+    const isBlank = cells.length === 1 && cells[0] === null;
+    if (++number > skip && !isBlank) yield cells;
+  }
 }
 
 /** A first row counts as a header only if it is all text and the rows below it are not. */
-function detectCsv(records: Cells[], options: TextLoadOptions): { schema: Schema; skip: number } {
+function detectCsv(all: Iterable<Cells>, options: TextLoadOptions): { schema: Schema; skip: number } {
   requireDetection(options);
   const asked = options.skipLeadingRows === undefined ? undefined : Number(options.skipLeadingRows);
+  const records = first((asked || 1) + SAMPLE_ROWS, all);
   const candidate = records[(asked || 1) - 1] ?? [];
   const typesFrom = (start: number): string[] =>
     candidate.map((_, index) =>
@@ -99,13 +120,11 @@ function detectCsv(records: Cells[], options: TextLoadOptions): { schema: Schema
 
 export function readCsv(file: Buffer, options: TextLoadOptions, given?: Schema): LoadedFile {
   if (options.sourceColumnMatch === "NAME") throw new Unsupported("matching CSV columns by name");
-  const records = csvRecords(textOf(file, options), options);
+  const text = textOf(file, options);
   const { schema, skip } = given
     ? { schema: given, skip: Number(options.skipLeadingRows ?? 0) }
-    : detectCsv(records, options);
-  const isBlank = (cells: Cells): boolean => cells.length === 1 && cells[0] === null;
-  const dataRecords = records.slice(skip).filter((cells) => !isBlank(cells));
-  return parseRecords(schema, dataRecords, (cells) => {
+    : detectCsv(csvRecords(text(), options), options);
+  return parseRecords(schema, dataRecords(csvRecords(text(), options), skip), (cells) => {
     const counts = `expected ${schema.length} column(s) but got ${cells.length} column(s)`;
     if (cells.length > schema.length && !options.ignoreUnknownValues) {
       throw new DataError(`Too many values in line: ${counts}`);
@@ -113,15 +132,15 @@ export function readCsv(file: Buffer, options: TextLoadOptions, given?: Schema):
     if (cells.length < schema.length && !options.allowJaggedRows) {
       throw new DataError(`Too few values in line: ${counts}`);
     }
-    return Object.fromEntries(schema.map(({ name }, index) => [name, cells[index]]));
+    const record = blankRow(schema);
+    schema.forEach(({ name }, index) => (record[name] = cells[index]));
+    return record;
   });
 }
 
 export function readJsonLines(file: Buffer, options: TextLoadOptions, given?: Schema): LoadedFile {
-  const lines = textOf(file, options)
-    .split("\n")
-    .filter((line) => line.trim());
-  const decode = (line: string): object => {
+  const text = textOf(file, options);
+  const decode = ({ record: line }: { record: string }): object => {
     try {
       return JSON.parse(line) as object;
     } catch (error) {
@@ -129,10 +148,10 @@ export function readJsonLines(file: Buffer, options: TextLoadOptions, given?: Sc
     }
   };
   if (!given) requireDetection(options);
-  const schema = given ?? detectSchema(lines.slice(0, SAMPLE_ROWS).map(decode));
+  const schema = given ?? detectSchema(first(SAMPLE_ROWS, textLines(text())).map(decode));
   const wanted = ([name]: [string, unknown]): unknown =>
     !options.ignoreUnknownValues || findField(schema, name);
-  return parseRecords(schema, lines, (line) =>
+  return parseRecords(schema, textLines(text()), (line) =>
     Object.fromEntries(Object.entries(decode(line) ?? {}).filter(wanted)),
   );
 }

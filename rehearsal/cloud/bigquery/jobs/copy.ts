@@ -1,4 +1,4 @@
-import { compareTables } from "../../../data";
+import { compareTables, concatRows } from "../../../data";
 import { Unsupported } from "../../core/errors";
 import { tableType } from "../catalog";
 import { invalid } from "../errors";
@@ -34,7 +34,7 @@ export function runCopy({ caller }: JobContext, config: CopyConfig): JobOutcome 
     caller.dataset(source.name, "rowAccessPolicies.list");
     caller.dataset(destinationOf(config).name, "rowAccessPolicies.create");
   }
-  const rows = sources.flatMap((source) => source.rows);
+  const rows = concatRows(sources.map((source) => source.rows));
   // Google documents that the expiry comes along for copies between regions, and is silent on others.
   const data = { schema, rows, rowAccessPolicies, expirationTime: first.settings.expirationTime };
   writeDestination(caller, "copy", { ...config, ...layoutOf(first.settings) }, data);

@@ -1,4 +1,12 @@
-import { type Field, parseRow, type Row, type Schema, type TableData } from "../../../data";
+import {
+  concatRows,
+  type Field,
+  filterRows,
+  parseRows,
+  type Rows,
+  type Schema,
+  type TableData,
+} from "../../../data";
 import { findField } from "../../../data/schema";
 import { mergePatch } from "../../core/patches";
 import type { Caller } from "../caller";
@@ -109,26 +117,26 @@ export function writeDestination(
   }
   const keepsSchema = existing && existing.schema.length > 0 && !replacesTable;
   const schema = keepsSchema ? keptSchema(type, config, existing, data.schema) : data.schema;
-  const fitted = (rows: readonly Row[]): Row[] =>
-    refusingBadData(() => rows.map((row) => parseRow(schema, row)));
+  const fitted = (rows: Rows): Rows => refusingBadData(() => parseRows(schema, rows));
   const rows = schema === data.schema ? data.rows : fitted(data.rows);
 
   const { expirationTime } = data;
   const own = existing?.settings ?? mergePatch(settingsIfNew, layoutOf(config));
   const settings = expirationTime ? { ...own, expirationTime } : own;
-  const inScope =
-    partitionId === undefined ? (): boolean => true : partitionFilter(settings, schema, partitionId);
-  if (!rows.every(inScope)) {
+  const inPartition = partitionId === undefined ? undefined : partitionFilter(settings, schema, partitionId);
+  const outside = (all: Rows): Rows => (inPartition ? filterRows(all, (row) => !inPartition(row)) : []);
+  if (outside(rows).length > 0) {
     throw invalid(
       `Some rows belong to different partitions rather than destination partition ${partitionId}`,
     );
   }
   const truncates = disposition.startsWith("WRITE_TRUNCATE");
-  const kept = keepsSchema ? fitted(existing.rows).filter((row) => !truncates || !inScope(row)) : [];
+  const staying = keepsSchema ? (truncates ? outside(existing.rows) : existing.rows) : [];
+  const kept = JSON.stringify(existing?.schema) === JSON.stringify(schema) ? staying : fitted(staying);
   const keptPolicies = overwrites ? [] : (existing?.rowAccessPolicies ?? []);
   caller.catalog.saveTable(name, {
     schema: overwrites && keepsSchema ? restated(schema, data.schema) : schema,
-    rows: [...kept, ...rows],
+    rows: concatRows([kept, rows]),
     settings: replacesTable
       ? mergePatch(settings, {
           tableConstraints: null,

@@ -1,4 +1,4 @@
-import type { Row } from "../../../data";
+import type { Rows } from "../../../data";
 import { Unsupported } from "../../core/errors";
 import { tableType } from "../catalog";
 import { invalid } from "../errors";
@@ -18,16 +18,21 @@ export interface ExtractConfig {
 
 /** What BigQuery decides for itself, or does not document, and a test may want either way. */
 export interface ExtractSettings {
-  /** Rows in each file of a wildcard URI. */
+  /** Rows in each file of a wildcard URI, unless the table is large. */
   rowsPerShard: number;
   /** Whether Avro files carry column descriptions, and tag JSON and GEOGRAPHY so that they load as such. */
   annotateAvro: boolean;
 }
 
-function shardsOf(rows: readonly Row[], size: number): (readonly Row[])[] {
+/** A table of more rows gets larger files, and not more of them, as it does on BigQuery. */
+const LARGE_TABLE = { rows: 10_000, shards: 100 };
+
+function* shardsOf(rows: Rows, rowsPerShard: number): Generator<Rows> {
+  const isLarge = rows.length > LARGE_TABLE.rows;
+  const size = Math.max(rowsPerShard, isLarge ? Math.ceil(rows.length / LARGE_TABLE.shards) : 0);
   // An empty table still gives one file, which holds the schema.
-  const length = Math.max(1, Math.ceil(rows.length / size));
-  return Array.from({ length }, (_, index) => rows.slice(index * size, (index + 1) * size));
+  for (let start = 0; start === 0 || start < rows.length; start += size)
+    yield rows.slice(start, start + size);
 }
 
 export async function runExtract(
@@ -54,13 +59,14 @@ export async function runExtract(
     annotate: annotateAvro,
   });
   const shards = pattern.includes("*") ? shardsOf(table.rows, rowsPerShard) : [table.rows];
-  for (const [index, rows] of shards.entries()) {
-    const name = pattern.replace("*", String(index).padStart(12, "0"));
+  let files = 0;
+  for (const rows of shards) {
+    const name = pattern.replace("*", String(files++).padStart(12, "0"));
     await caller.cloud.objects.write(bucket.name, name, encode(rows), {
       contentType: "application/octet-stream",
     });
   }
   const inputBytes = String(logicalBytes(table.schema, table.rows));
-  const extract = { destinationUriFileCounts: [String(shards.length)], inputBytes };
+  const extract = { destinationUriFileCounts: [String(files)], inputBytes };
   return { statistics: { extract, ...rowSecurityStatistics([table]) } };
 }

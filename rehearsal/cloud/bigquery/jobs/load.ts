@@ -1,5 +1,16 @@
 import { readFileSync } from "node:fs";
-import { DataError, type Field, parseRow, parseSchema, type Schema, type TableData } from "../../../data";
+import { setImmediate as otherWork } from "node:timers/promises";
+import {
+  collectRows,
+  concatRows,
+  DataError,
+  type Field,
+  parseRow,
+  parseSchema,
+  type Rows,
+  type Schema,
+  type TableData,
+} from "../../../data";
 import { findField } from "../../../data/schema";
 import { mapScalars } from "../../../data/values";
 import { Unsupported } from "../../core/errors";
@@ -62,7 +73,10 @@ function conform(file: TableData, schema: Schema, format: string): TableData {
   });
   const withoutZone = (field: Field, value: string): string =>
     field.type === "DATETIME" ? value.replace("Z", "") : value;
-  return { schema, rows: file.rows.map((row) => parseRow(schema, mapScalars(fileSchema, row, withoutZone))) };
+  return {
+    schema,
+    rows: collectRows(file.rows, (row) => parseRow(schema, mapScalars(fileSchema, row, withoutZone))),
+  };
 }
 
 async function readFile(
@@ -102,7 +116,8 @@ export async function runLoad(context: JobContext, config: LoadConfig): Promise<
   const objects = config.sourceUris.flatMap((uri) => matchingObjects(caller, uri));
 
   let schema = declaredSchema(caller, config);
-  const files: LoadedFile[] = [];
+  let rows: Rows = [];
+  let badRecords: readonly string[] = [];
   // With no schema given, the alphabetically last file supplies it.
   for (const object of objects.toReversed()) {
     const file = await readFile(context, config, object, schema).catch((error: unknown) => {
@@ -112,11 +127,11 @@ export async function runLoad(context: JobContext, config: LoadConfig): Promise<
       );
     });
     schema ??= file.schema;
-    files.unshift(file);
+    rows = concatRows([file.rows, rows]);
+    badRecords = (file.badRecords ?? []).concat(badRecords);
+    await otherWork();
   }
 
-  const rows = files.flatMap((file) => file.rows);
-  const badRecords = files.flatMap((file) => file.badRecords ?? []);
   if (badRecords.length > Number(config.maxBadRecords ?? 0)) {
     throw invalid(
       `Error while reading data, error message: too many errors, giving up. Rows: ${rows.length}; errors: ${badRecords.length}; first: ${badRecords[0]}`,

@@ -4,7 +4,7 @@ import { mergePatch } from "../../core/patches";
 import { authorizes } from "../access-list";
 import type { Caller } from "../caller";
 import type { Catalog } from "../catalog";
-import type { EngineTable, Read, Write } from "../engine/protocol";
+import type { EngineReply, EngineTable, Read, Write } from "../engine/protocol";
 import { bigQueryError, invalid, refusingBadData } from "../errors";
 import { describeLayout } from "../layout";
 import type { DatasetName } from "../names";
@@ -37,18 +37,22 @@ function checkRead(caller: Caller, { table, throughView }: Read): void {
   if (!authorized) caller.dataset(table, "tables.getData");
 }
 
-function decode({ resource, rows }: EngineTable, schema = parseSchema(resource.schema.fields)): TableData {
-  return { schema, rows: fromWireRows(schema, rows) };
+function decode(
+  reply: EngineReply,
+  table: EngineTable,
+  schema = parseSchema(table.resource.schema.fields),
+): TableData {
+  return { schema, rows: fromWireRows(schema, reply.rowsOf(table)) };
 }
 
 /** Takes over from the engine what a statement did to a table. */
-function commit(catalog: Catalog, { table: name, action, after }: Write, jobFailed: boolean): void {
+function commit(catalog: Catalog, { table: name, action, after }: Write, reply: EngineReply): void {
   const existing = catalog.findTable(name);
   if (!after) return catalog.deleteTable(name);
   // The engine knows less about a column than the catalog does, and DML changes only rows.
   const rowsOnly = existing && action === "dml";
-  const data = refusingBadData(() => decode(after, rowsOnly ? existing.schema : undefined));
-  const rolledBack = jobFailed && existing && compareTables(existing, data).length === 0;
+  const data = refusingBadData(() => decode(reply, after, rowsOnly ? existing.schema : undefined));
+  const rolledBack = reply.error && existing && compareTables(existing, data).length === 0;
   if (rolledBack) return;
   const settings = rowsOnly ? existing.settings : mergePatch(settable(after.resource), { schema: null });
   if (existing && describeLayout(existing.settings) !== describeLayout(settings)) {
@@ -77,6 +81,7 @@ export async function runQuery(
     dryRun,
     config: { query, defaultDataset, queryParameters },
     ...reachOf(catalog, query, defaultDataset?.datasetId),
+    isCurrent: (table) => catalog.findTable(table.name) === table,
   });
 
   for (const read of reply.reads) checkRead(caller, read);
@@ -90,10 +95,10 @@ export async function runQuery(
     (sum, table) => sum + logicalBytes(table?.schema ?? [], table?.rows ?? []),
     0,
   );
-  for (const write of reply.writes) if (write.ran) commit(catalog, write, Boolean(reply.error));
+  for (const write of reply.writes) if (write.ran) commit(catalog, write, reply);
   if (reply.error) throw bigQueryError(reply.error.reason, reply.error.message);
 
-  const result = reply.result && refusingBadData(() => decode(reply.result as EngineTable));
+  const result = reply.result && refusingBadData(() => decode(reply, reply.result as EngineTable));
   if (config.destinationTable && !dryRun) {
     if (!result || reply.statistics?.statementType !== "SELECT") {
       throw invalid("Cannot set destination table in jobs with scripts, DML or DDL statements");
