@@ -2,7 +2,7 @@ export { affectedFiles, type DagReport, importProblems, mergeReports } from "./d
 export { AIRFLOW_API_METHOD, signInUrl } from "./front-door";
 export { createAirflowHome, ensureDatabaseTemplate } from "./home";
 export { LocalAirflowHost } from "./host";
-export { type BucketFile, inspectDagFiles } from "./inspection";
+export { type BucketFile, type CacheOptions, type Inspection, inspectDagFiles } from "./inspection";
 export type { LaunchSpec, LocalAirflow } from "./local-airflow";
 export { type AirflowFolders, airflowVariables } from "./settings";
 export { type DownloadProxy, startDownloadProxy } from "./downloads";

@@ -3,7 +3,7 @@ import os from "node:os";
 import path from "node:path";
 import { DATA_FOLDER } from "../../support/data-folder";
 import { displayPath } from "../../support/paths";
-import { type DagReport, importProblems } from "../../rehearsal/airflow";
+import { importProblems, type Inspection } from "../../rehearsal/airflow";
 import { contentFile } from "../rehearse/seeds/content";
 import { loadSeeds } from "../rehearse/seeds/load";
 import { excuseMissingModules, ownIndexNotes } from "../rehearse/own-index";
@@ -20,7 +20,7 @@ function isDeclared(stack: Stack, key: string): boolean {
 }
 
 /** A DAG file may read, as it is imported, a secret or a file that a task left under data/. Seeds stand in for those. */
-async function inspectWithSeeds(stack: Stack): Promise<DagReport> {
+async function inspectWithSeeds(stack: Stack, fresh: boolean): Promise<Inspection> {
   const seeds = loadSeeds(stack);
   const isInData = ({ bucket, name }: { bucket: string; name: string }): boolean =>
     bucket === environmentOf(stack).bucket &&
@@ -33,17 +33,28 @@ async function inspectWithSeeds(stack: Stack): Promise<DagReport> {
     for (const seed of seeds.objects.filter(isInData))
       files.push({ name: seed.name, source: await contentFile(seed, workFolder) });
     const secrets = new Map(seeds.secrets.map(({ secretId, value }) => [secretId, value]));
-    return await inspectStackDags(stack, { files, secrets });
+    const file = path.resolve(".composer-stack", "dag-checks", stack.name);
+    return await inspectStackDags(stack, { files, secrets }, { file, fresh });
   } finally {
     await rm(workFolder, { recursive: true, force: true });
   }
 }
 
-/** Imports the files that the stack would upload. Gives the DAGs' ids, and a message for each problem. */
-export async function checkDags(
-  stack: Stack,
-): Promise<{ dags: string[]; problems: string[]; notChecked: string[] }> {
-  const { report, notes } = excuseMissingModules(stack, await inspectWithSeeds(stack));
+export interface DagCheck {
+  /** Their ids. */
+  readonly dags: readonly string[];
+  /** Counts of DAG files. */
+  readonly imported: number;
+  readonly reused: number;
+  readonly importedEveryTime: readonly { readonly name: string; readonly reason: string }[];
+  readonly problems: readonly string[];
+  readonly notChecked: readonly string[];
+}
+
+/** Imports the files that the stack would upload: all if `fresh`, and otherwise those that a change touches. */
+export async function checkDags(stack: Stack, fresh: boolean): Promise<DagCheck> {
+  const { report: whole, imported } = await inspectWithSeeds(stack, fresh);
+  const { report, notes } = excuseMissingModules(stack, whole);
   const files = environmentFiles(stack);
   const localName = (object: string): string => displayPath(files.get(object)?.file ?? object);
   const undeclared = report.variablesUsed
@@ -55,6 +66,9 @@ export async function checkDags(
     );
   return {
     dags: [...new Set(report.dags.map(({ id }) => id))],
+    imported,
+    reused: Object.keys(report.inputs).length - imported,
+    importedEveryTime: Object.entries(report.untracked).map(([name, reason]) => ({ name, reason })),
     problems: [...importProblems(report), ...new Set(undeclared)],
     notChecked: [...ownIndexNotes(stack), ...notes].map(({ subject, reason }) => `${subject}: ${reason}`),
   };

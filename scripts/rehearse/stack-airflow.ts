@@ -1,4 +1,10 @@
-import { type BucketFile, type DagReport, inspectDagFiles, type LaunchSpec } from "../../rehearsal/airflow";
+import {
+  type BucketFile,
+  type CacheOptions,
+  type Inspection,
+  inspectDagFiles,
+  type LaunchSpec,
+} from "../../rehearsal/airflow";
 import { airflowMajor } from "../../support/airflow-version";
 import { isKnown } from "../../support/manifest";
 import { environmentFiles, environmentOf, type Stack } from "../stack/stack";
@@ -31,8 +37,12 @@ export interface StandIns {
   readonly secrets?: ReadonlyMap<string, string>;
 }
 
-/** Imports every DAG file that the stack would upload, in the stack's Airflow, with no deploy. */
-export function inspectStackDags(stack: Stack, standIns: StandIns = {}): Promise<DagReport> {
+/** Imports the DAG files that the stack would upload, in the stack's Airflow, with no deploy. */
+export function inspectStackDags(
+  stack: Stack,
+  standIns: StandIns = {},
+  cache?: CacheOptions,
+): Promise<Inspection> {
   const uploads = [...environmentFiles(stack).values()].map(({ name, file, text = "" }) =>
     file ? { name, source: file } : { name, content: text },
   );
@@ -42,14 +52,19 @@ export function inspectStackDags(stack: Stack, standIns: StandIns = {}): Promise
       .filter(({ kind }) => kind === ofKind)
       .map(({ key, secretId }) => [key, standIns.secrets?.get(secretId) ?? empty]);
   const unknownConnection = { conn_type: "generic", host: NOT_YET_KNOWN };
-  return inspectDagFiles(launchSpecOf(stack), [...uploads, ...(standIns.files ?? [])], {
-    variables: Object.fromEntries([
-      ...variables.map(({ key, value = NOT_YET_KNOWN }) => [key, value] as const),
-      ...secrets("variable", ""),
-    ]),
-    connections: Object.fromEntries([
-      ...connections.map(({ id, value = unknownConnection }) => [id, JSON.stringify(value)] as const),
-      ...secrets("connection", JSON.stringify(unknownConnection)),
-    ]),
-  });
+  return inspectDagFiles(
+    launchSpecOf(stack),
+    [...uploads, ...(standIns.files ?? [])],
+    {
+      variables: Object.fromEntries([
+        ...variables.map(({ key, value = NOT_YET_KNOWN }) => [key, value] as const),
+        ...secrets("variable", ""),
+      ]),
+      connections: Object.fromEntries([
+        ...connections.map(({ id, value = unknownConnection }) => [id, JSON.stringify(value)] as const),
+        ...secrets("connection", JSON.stringify(unknownConnection)),
+      ]),
+    },
+    cache,
+  );
 }

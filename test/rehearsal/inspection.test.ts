@@ -24,7 +24,7 @@ test.each([
 ])(
   "Airflow %s reports what does not import, repeated ids and the variables that are needed",
   async (name, broken) => {
-    const report = await inspectStackDags(stacks[name]);
+    const { report } = await inspectStackDags(stacks[name]);
     expect(report.importErrors.map(({ file }) => file)).toEqual(broken);
     expect(report.importErrors[0].message).toContain(
       "A rehearsal reaches no outside host, such as mail.invalid",

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -104,7 +105,7 @@ class Recorder:
             for path in args[: WRITING_EVENTS[event]]:
                 self.note(path, writes=True)
         elif event in UNTRACKABLE_EVENTS:
-            self.record.untracked = UNTRACKABLE_EVENTS[event]
+            self.note_untracked(UNTRACKABLE_EVENTS[event])
 
     def note(self, given: Any, *, lists: bool = False, writes: bool = False) -> None:
         if not isinstance(given, str | bytes | os.PathLike):
@@ -128,7 +129,17 @@ class Recorder:
         # Resolving a path looks at each folder above it.
         known = self.bucket_prefixes + self.fixed_prefixes
         if lists or not any(prefix.startswith(path.rstrip("/") + "/") for prefix in known):
-            self.record.untracked = "uses a file outside the bucket"
+            self.note_untracked("uses a file outside the bucket")
+
+    def note_untracked(self, reason: str) -> None:
+        """Unless it is Airflow's own doing, or that of a library as it loads: those depend on the install."""
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            code = frame.f_code
+            if code.co_filename.startswith(self.bucket_prefixes):
+                break
+            if code.co_name == "<module>" and code.co_filename.startswith(self.fixed_prefixes):
+                return
+        self.record.untracked = reason
 
     def finder_for(self, folder: str) -> machinery.FileFinder:
         """An import depends on the names that it looks for, and not on the rest of the folder."""

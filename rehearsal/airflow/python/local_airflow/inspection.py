@@ -27,12 +27,9 @@ BAGS = "airflow.models.dagbag" if components.AIRFLOW_2 else "airflow.dag_process
 @cache
 def warm_up() -> None:
     """Load what Airflow leaves until the first DAG is built, so that no forked process has to."""
-    authoring: Any = importlib.import_module("airflow.decorators" if components.AIRFLOW_2 else "airflow.sdk")
-    task = authoring.task(task_id="task")(lambda: None)
-    dag = authoring.dag(dag_id="warm_up", schedule=None)(lambda: task())()
-    dag.validate()
-    dag.get_template_env()
-    importlib.import_module(BAGS)
+    bag = importlib.import_module(BAGS).DagBag(str(Path(__file__).with_name("warm_up_dag.py")))
+    for dag in bag.dags.values():
+        dag.get_template_env()
     importlib.import_module("jinja2.meta")
 
 
@@ -137,9 +134,12 @@ def report(only_files: Sequence[str], recorder: Recorder) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(dir=os.environ["AIRFLOW_HOME"]) as scratch:
         results = import_each(to_import, recorder, Path(scratch))
 
+    common = recorder.take()
     written = [name for result in results.values() for name in result["written"]]
     for result in results.values():
-        if any(f"{name}/".startswith(read) for name in written for read in result["inputs"]):
+        if common.untracked:
+            result["untracked"] = f"comes after a plugin or a setting's module that {common.untracked}"
+        elif any(f"{name}/".startswith(read) for name in written for read in result["inputs"]):
             result["untracked"] = result["untracked"] or "reads what another file's import writes"
     return {
         "dags": [{"id": dag_id, "file": name} for name in results for dag_id in results[name]["dags"]],
@@ -148,7 +148,7 @@ def report(only_files: Sequence[str], recorder: Recorder) -> dict[str, Any]:
         ],
         "variablesUsed": variables,
         "inputs": {name: result["inputs"] for name, result in results.items()},
-        "commonInputs": sorted(recorder.take().read),
+        "commonInputs": sorted(common.read),
         "untracked": {name: result["untracked"] for name, result in results.items() if result["untracked"]},
         "notImported": [name for name in names if name.endswith((".py", ".zip")) and name not in results],
     }
