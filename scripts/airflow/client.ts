@@ -3,7 +3,7 @@ import type { Pool } from "../../support/manifest";
 import { airflowMajor } from "../../support/airflow-version";
 import { ApiError, type GoogleClient, retrying } from "../google/client";
 import type { Environment } from "../google/composer";
-import type { ShownConnection } from "./settings";
+import type { Setting, ShownConnection } from "./settings";
 import { logText, type LogReply } from "./task-log";
 
 export interface Dag {
@@ -136,6 +136,24 @@ export class AirflowClient {
   /** The reply has no password, and `***` for each value in `extra` whose key looks sensitive. */
   connection(id: string): Promise<ShownConnection | undefined> {
     return this.google.find<ShownConnection>(this.url("connections", id));
+  }
+
+  /** Throws unless this caller can reach Airflow's settings of this kind. */
+  async requireSettings(kind: Setting["kind"]): Promise<void> {
+    await this.google.call(this.url(kind), { params: { limit: 1 } });
+  }
+
+  /** One that is not there is no error. */
+  async deleteSetting(kind: Setting["kind"], key: string): Promise<void> {
+    await this.google.find(this.url(kind, key), { method: "DELETE" });
+  }
+
+  /** Airflow 3 only. Gives whether they are all gone. */
+  async deleteSettings(kind: Setting["kind"], keys: readonly string[]): Promise<boolean> {
+    const body = { actions: [{ action: "delete", entities: keys, action_on_non_existence: "skip" }] };
+    type Reply = { delete?: { errors?: readonly unknown[] } };
+    const reply = await this.google.call<Reply>(this.url(kind), { method: "PATCH", body });
+    return reply.delete?.errors?.length === 0;
   }
 
   async trigger(
