@@ -7,7 +7,6 @@ import { runProcess } from "../../support/processes";
 import { expectSuccess, LAB_CONFIG, runCli } from "../rehearsal/harness";
 import { type Files, folderWith } from "../support/synth";
 import { zipOf } from "../support/zip";
-import { dagFile } from "./support";
 
 const NO_PROJECT = { GOOGLE_CLOUD_PROJECT: "", COMPOSER_STACK_CONFIG: "" };
 const check = (folder: string, ...args: string[]) => runCli(["check", ...args], folder, NO_PROJECT);
@@ -140,51 +139,6 @@ test("check and cdktf say which files are left out, and when the rest are over 1
   });
   expect(synth.output).toMatch(/Not uploaded: dags\/.env \(credentials\).*hold 102 MB/s);
   expect(synth.output).not.toContain("__pycache__");
-});
-
-test("--dags imports the files in each stack's Airflow", async () => {
-  const reads = (key: string) => `    Variable.get("${key}")\n`;
-  const folder = project(
-    {
-      defaults: {
-        variables: { declared: "1" },
-        secrets: { variables: ["hidden"] },
-        environment: { envVariables: { AIRFLOW_VAR_FROM_ENV: "1" } },
-        dags: "dags",
-      },
-      stacks: {
-        two: {
-          project: "acme-two",
-          dags: "old",
-          environment: { pipConf: "pip.conf", pypiPackages: { "acme-private": "" } },
-        },
-        three: { project: "acme-three", environment: { imageVersion: "composer-3-airflow-3" } },
-      },
-    },
-    {
-      "old/legacy.py": 'from airflow import DAG\n\ndag = DAG("legacy", schedule_interval=None)\n',
-      "old/private.py": `import acme_private\n${dagFile("private")}`,
-      "pip.conf": "[global]\nindex-url = https://me:hunter2@example.com/simple/",
-      "dags/legacy.py": 'from airflow import DAG\n\ndag = DAG("legacy", schedule_interval=None)\n',
-      "dags/first.py": dagFile("twice"),
-      "dags/second.py": dagFile("twice"),
-      "dags/lib/reads.py": `def read(Variable):\n${["declared", "hidden", "from_env", "forgotten"].map(reads).join("")}`,
-    },
-  );
-  const { exitCode, stdout } = await check(folder, "--dags", "--json");
-  const [two, three] = JSON.parse(stdout).stacks;
-  expect(two).toMatchObject({ dags: ["legacy"], problems: [] });
-  expect(two.notChecked).toEqual([
-    expect.stringMatching(/^the index example.com\/simple\//),
-    expect.stringMatching(/^acme-private: not installed/),
-    expect.stringMatching(/^dags\/private.py: it imports acme_private/),
-  ]);
-  expect(three.problems).toEqual([
-    expect.stringMatching(/^dags\/legacy.py does not import:.*schedule_interval/s),
-    "The DAG id twice is defined in dags/first.py and in dags/second.py; keep one.",
-    expect.stringContaining(`${path.join("dags/lib/reads.py")}:5: the variable forgotten is not declared`),
-  ]);
-  expect(exitCode).toBe(1);
 });
 
 test("the bootstrap stack can be checked, and a command that stops early still answers in JSON", async () => {

@@ -127,7 +127,7 @@ class Recorder:
                     self.record.untracked = f"writes {name}"
                 return
         # Resolving a path looks at each folder above it.
-        known = self.bucket_prefixes + self.fixed_prefixes
+        known = (*self.bucket_prefixes, *self.fixed_prefixes, f"{mount.MOUNT_POINT}/")
         if lists or not any(prefix.startswith(path.rstrip("/") + "/") for prefix in known):
             self.note_untracked("uses a file outside the bucket")
 
@@ -152,6 +152,9 @@ class Recorder:
                     note(stem + ending)
                 return super().find_spec(fullname, target)
 
-        if f"{os.path.abspath(folder)}/".startswith(self.fixed_prefixes) or not os.path.isdir(folder):
-            raise ImportError("left to Python's own finders")
+        if f"{os.path.abspath(folder)}/".startswith((*self.fixed_prefixes, f"{mount.MOUNT_POINT}/")):
+            raise ImportError("left to the other finders")
+        # Looking is noted too, so a zip or a folder that is missing becomes an input.
+        if not os.path.isdir(folder):
+            raise ImportError("not a folder")
         return NotingFinder(folder, *LOADERS)

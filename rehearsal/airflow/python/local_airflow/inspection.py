@@ -93,7 +93,8 @@ def result_of(name: str, result_file: Path, status: int) -> dict[str, Any]:
 
 def import_each(names: Sequence[str], recorder: Recorder, scratch: Path) -> dict[str, dict[str, Any]]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    preimporter = Preimporter(BUCKET)
+    with recorder.paused():
+        preimporter = Preimporter(BUCKET) if len(names) > 1 else None
     running: dict[int, int] = {}
     statuses: dict[int, int] = {}
 
@@ -104,7 +105,7 @@ def import_each(names: Sequence[str], recorder: Recorder, scratch: Path) -> dict
                 statuses[running.pop(child)] = status
 
     for index, name in enumerate(names):
-        if len(names) > 1:
+        if preimporter:
             warm_up()
             with recorder.paused():
                 modules = list(preimporter.new_imports(BUCKET / name))

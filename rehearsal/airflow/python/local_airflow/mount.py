@@ -7,7 +7,9 @@ import builtins
 import functools
 import io
 import os
+import pkgutil
 import subprocess
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -51,6 +53,13 @@ def mount(folder: str) -> None:
     for name in TAKE_ONE_PATH + TAKE_TWO_PATHS:
         setattr(os, name, redirect(getattr(os, name), 2 if name in TAKE_TWO_PATHS else 1))
 
+    def finder_for(entry: str) -> Any:
+        """The import system has its own way to the disk."""
+        if resolve(entry) is entry or not (finder := pkgutil.get_importer(resolve(entry))):
+            raise ImportError("not a folder of the bucket")
+        return finder
+
+    sys.path_hooks.insert(0, finder_for)
     start = subprocess.Popen.__init__
 
     def rewrite(word: Any) -> Any:

@@ -27,6 +27,8 @@ class Preimporter:
     def __init__(self, bucket: Path) -> None:
         self.own_folders = [bucket / "dags", bucket / "plugins"]
         self.installed_folders = [entry for entry in sys.path if not Path(entry).is_relative_to(bucket)]
+        # A file can put any folder first on `sys.path`, and a module there then wins over an installed one.
+        self.own_names = {path.stem for folder in self.own_folders for path in folder.rglob("*")}
         self.seen: set[str] = set()
 
     def new_imports(self, file: Path, package: str = "") -> Iterator[str]:
@@ -65,7 +67,7 @@ class Preimporter:
         """
         parent = module.rpartition(".")[0]
         if not parent:
-            return PathFinder.find_spec(module, self.installed_folders) is not None
+            return module not in self.own_names and bool(PathFinder.find_spec(module, self.installed_folders))
         if parent not in sys.modules:
             return False
         is_namespace = getattr(sys.modules[parent], "__file__", None) is None
