@@ -15,12 +15,16 @@ import {
   hasSameFields,
   idOf,
   matchesJson,
+  REQUESTS_AT_ONCE,
   type Setting,
   type ShownConnection,
 } from "./settings";
 
 /** Each command starts a whole Airflow process in the environment. */
 const COMMANDS_AT_ONCE = 3;
+/** Of the variables that the REST API does not show, this many are read back at a command each. */
+const VARIABLES_READ_BY_COMMAND = 3;
+const ALL_IMPORTED = /^(\d+) of \1 variables successfully updated/m;
 const HIDDEN_WARNING = /The variable (\S+) is defined in the (\S+) secrets backend/g;
 const ABSENT = /does not exist|Did not find a connection|Connection not found/;
 const ID_TAKEN = /Could not import connection (\S+): connection already exists/g;
@@ -72,7 +76,7 @@ function entriesOf(settings: readonly Setting[]): object {
   return Object.fromEntries(settings.map((setting) => [setting.key, entryOf(setting)]));
 }
 
-/** Changes an environment's variables, pools and connections through Airflow's command line, for a deploy and for `sync`. */
+/** Changes an environment's variables, pools and connections, for a deploy and for `sync`. */
 export class SettingsClient {
   private readonly composer: ComposerClient;
   private readonly files: ImportFiles;
@@ -95,9 +99,8 @@ export class SettingsClient {
     let output = "";
     for (const kind of new Set(settings.map((setting) => setting.kind))) {
       const entries = entriesOf(settings.filter((setting) => setting.kind === kind));
-      output += outputOf(
-        await this.files.import(kind, entries, kind === "connections" ? ["--overwrite"] : []),
-      );
+      const result = await this.files.import(kind, entries, kind === "connections" ? ["--overwrite"] : []);
+      output += `${outputOf(result)}\n`;
     }
     return this.readBack(settings, output);
   }
@@ -121,13 +124,42 @@ export class SettingsClient {
   /** Gives the cause for each that DAGs would not get as declared. */
   async readBack(settings: readonly Setting[], importOutput = ""): Promise<Map<Setting, string>> {
     const failures = this.findHidden(settings, importOutput);
-    const unconfirmed = await this.unconfirmedByApi(settings.filter((setting) => !failures.has(setting)));
-    for (const setting of await this.differingByCommand(unconfirmed)) failures.set(setting, NOT_AS_SENT);
+    const visible = settings.filter((setting) => !failures.has(setting));
+    for (const setting of await this.findAltered(visible, importOutput)) failures.set(setting, NOT_AS_SENT);
     return failures;
   }
 
-  /** @param id as from `idOf` */
-  async remove(id: string): Promise<void> {
+  /**
+   * Deletes what it can through the REST API, which costs none of the day's commands. Gives the ids that are gone.
+   * @param ids as from `idOf`
+   */
+  async removeByApi(ids: readonly string[]): Promise<Set<string>> {
+    const airflow = new AirflowClient(this.google, this.environment);
+    const gone = new Set<string>();
+    try {
+      for (const kind of ["variables", "pools", "connections"] as const) {
+        const keys = ids.filter((id) => id.startsWith(`${kind}/`)).map((id) => id.slice(kind.length + 1));
+        if (keys.length === 0) continue;
+        if (airflow.major === 3) {
+          if (await airflow.deleteSettings(kind, keys)) for (const key of keys) gone.add(`${kind}/${key}`);
+          continue;
+        }
+        // Otherwise a 404 from something in front of Airflow would read as a setting that is gone.
+        await airflow.requireSettings(kind);
+        for (let start = 0; start < keys.length; start += REQUESTS_AT_ONCE) {
+          const some = keys.slice(start, start + REQUESTS_AT_ONCE);
+          await Promise.all(some.map((key) => airflow.deleteSetting(kind, key)));
+          for (const key of some) gone.add(`${kind}/${key}`);
+        }
+      }
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+    }
+    return gone;
+  }
+
+  /** Airflow's command line deletes only one at a time. */
+  async removeByCommand(id: string): Promise<void> {
     const [kind = "", key = ""] = id.split("/");
     const result = await this.run(kind, "delete", key);
     if (!isAbsent(result)) outputOf(result);
@@ -170,13 +202,30 @@ export class SettingsClient {
     return hidden;
   }
 
-  private async unconfirmedByApi(settings: readonly Setting[]): Promise<readonly Setting[]> {
+  /** Those that Airflow does not have as they were sent. */
+  private async findAltered(settings: readonly Setting[], importOutput: string): Promise<Setting[]> {
     if (settings.length === 0) return [];
     const { airflowConfigOverrides: options = {} } = this.environment.config.softwareConfig;
     const couldHideUnannounced =
       options["secrets-backend"] && /ERROR|CRITICAL|FATAL/i.test(options["logging-logging_level"] ?? "");
-    const differences = couldHideUnannounced ? undefined : await this.differencesByApi(settings);
-    return differences ? [...differences.keys()] : settings;
+    if (couldHideUnannounced) return this.differingByCommand(settings);
+
+    const differences = await this.differencesByApi(settings);
+    const unconfirmed = differences ? [...differences.keys()] : settings;
+    const unseen = unconfirmed.filter(
+      (setting) => setting.kind === "variables" && (differences?.get(setting) ?? "masked") === "masked",
+    );
+    const unread = ALL_IMPORTED.test(importOutput) ? unseen.slice(VARIABLES_READ_BY_COMMAND) : [];
+    const altered = await this.differingByCommand(unconfirmed.filter((setting) => !unread.includes(setting)));
+    if (altered.some((setting) => unseen.includes(setting)))
+      return [...altered, ...(await this.differingByCommand(unread))];
+    if (unread.length > 0) {
+      console.error(
+        `Airflow's REST API ${differences ? "masks" : "could not be asked for"} ${unseen.length} variables, so ` +
+          `${VARIABLES_READ_BY_COMMAND} of them were read back. Airflow's import reported that it stored them all.`,
+      );
+    }
+    return altered;
   }
 
   /** The REST API compares any number with no command, but `webAccess` may shut this machine out of it. */

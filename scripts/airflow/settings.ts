@@ -20,7 +20,7 @@ export type Setting =
 /** A connection as Airflow shows it, with null for what is not set. */
 export type ShownConnection = { readonly [Field in keyof Connection]?: Connection[Field] | null };
 
-const REQUESTS_AT_ONCE = 4;
+export const REQUESTS_AT_ONCE = 4;
 
 /** The REST API masks a value whose key looks sensitive: in a connection's `extra`, and on Airflow 3 in a variable. */
 export type Comparison = "same" | "missing" | "different" | "masked";

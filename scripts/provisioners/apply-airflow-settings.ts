@@ -56,19 +56,25 @@ export const command = deployStep("apply-airflow-settings", async (inputs) => {
     for (const setting of added) fingerprints.set(idOf(setting), null);
     record(added, await client.readBack(added));
   };
+  const deleteRemoved = async (): Promise<void> => {
+    const gone = await client.removeByApi(removed);
+    await Promise.all(
+      removed.map((id) =>
+        attempt(`${id} was not deleted`, async () => {
+          if (!gone.has(id)) await client.removeByCommand(id);
+          fingerprints.delete(id);
+          console.log(`${id}: deleted`);
+        }),
+      ),
+    );
+  };
   const kinds = [...new Set(ours.map(({ kind }) => kind))].join(" and ");
   await Promise.all([
     // In turn, so that the second import knows which folder the command line sees.
     attempt(`The ${kinds} were not set`, async () => record(ours, await client.set(ours))).then(() =>
       attempt("The new connections were not set", addConnections),
     ),
-    ...removed.map((id) =>
-      attempt(`${id} was not deleted`, async () => {
-        await client.remove(id);
-        fingerprints.delete(id);
-        console.log(`${id}: deleted`);
-      }),
-    ),
+    deleteRemoved(),
   ]);
   await owned.save();
   refuse(problems.length > 0 ? [...problems, "The next deploy tries these again."] : []);

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
+import { json } from "node:stream/consumers";
 import { parseArgs } from "node:util";
 import { startFrontDoor } from "../../rehearsal/airflow/front-door";
 import type { AirflowSpec, CommandResult, LocalCloud, RunningAirflow } from "../../rehearsal/cloud";
@@ -12,7 +13,7 @@ const listOf = (field: string, items: object[]) => ({ [field]: items, total_entr
 
 /**
  * Answers the `variables`, `pools` and `connections` commands with the words and exit codes of Airflow's CLI, from memory.
- * Once it is served, its REST API lists them, and no DAG.
+ * Once it is served, its REST API lists and deletes them, and has no DAG.
  */
 export class MemoryAirflow implements RunningAirflow {
   uri = "http://127.0.0.1:9";
@@ -45,6 +46,14 @@ export class MemoryAirflow implements RunningAirflow {
           [...this.pools].map(([name, pool]) => ({ ...pool, name, slots: Number(pool.slots) })),
         ),
     ],
+    [
+      /connections$/,
+      () =>
+        listOf(
+          "connections",
+          [...this.connections.keys()].map((connection_id) => ({ connection_id })),
+        ),
+    ],
     [/dags$/, () => listOf("dags", [])],
     [/importErrors$/, () => listOf("import_errors", [])],
   ];
@@ -60,9 +69,11 @@ export class MemoryAirflow implements RunningAirflow {
   /** Gives it the environment's bucket, and an address. */
   async serve(cloud: LocalCloud): Promise<void> {
     const api = await listenOnLoopback(
-      createServer(({ url = "" }, response) => {
-        const path = url.replace(/\?.*/, "");
-        const reply = this.routes.find(([pattern]) => pattern.test(path))?.[1](path);
+      createServer(async (request, response) => {
+        const path = (request.url ?? "").replace(/\?.*/, "");
+        const reply =
+          (await this.deleteByApi(request, path)) ??
+          this.routes.find(([pattern]) => pattern.test(path))?.[1](path);
         const isText = typeof reply === "string";
         response.writeHead(reply === undefined ? 404 : 200, {
           "content-type": isText ? "text/plain" : "application/json",
@@ -98,6 +109,17 @@ export class MemoryAirflow implements RunningAirflow {
     } catch (error) {
       return { exitCode: 2, output: `airflow command error: ${(error as Error).message}, see help above.\n` };
     }
+  }
+
+  /** Undefined for any other request, and for a key that is not there. */
+  private async deleteByApi(request: IncomingMessage, path: string): Promise<object | undefined> {
+    const [, kind, key = ""] = /^\/api\/v\d\/(variables|pools|connections)(?:\/(.+))?$/.exec(path) ?? [];
+    if (!kind) return undefined;
+    const settings = this[kind as "variables" | "pools" | "connections"];
+    if (request.method === "DELETE") return settings.delete(key) ? {} : undefined;
+    if (request.method !== "PATCH" || key || this.spec.airflowMajor !== 3) return undefined;
+    const [{ entities }] = ((await json(request)) as any).actions;
+    return { delete: { success: entities.filter((one: string) => settings.delete(one)), errors: [] } };
   }
 
   private answer([command, verb, ...parameters]: string[], overwrite = false): CommandResult {
@@ -161,6 +183,11 @@ export class MemoryAirflow implements RunningAirflow {
     if (!object) return says(ifMissing, 1);
     const entries = Object.entries(JSON.parse(readFileSync(object.file, "utf8")));
     const lines = entries.map(([key, value]) => set(key, value)).filter((line) => typeof line === "string");
-    return says(lines.join("\n") || `${entries.length} imported`);
+    const count = entries.length;
+    const isVariables = ifMissing.includes("variables");
+    return says(
+      lines.join("\n") ||
+        (isVariables ? `${count} of ${count} variables successfully updated.` : `Uploaded ${count} pool(s)`),
+    );
   }
 }
