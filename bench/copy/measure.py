@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,10 +15,11 @@ from airflow.providers.common.compat.sdk import DAG
 
 from harness import versions
 from harness.cloud import Cloud
-from harness.environment import DAGS_FOLDER, apply_deployed_settings, load_dags
+from harness.environment import DAGS_FOLDER, apply_deployed_settings
 from harness.runs import Run
 
 STOCK, OURS = "composer_sample_bq_copy_across_locations", "bq_copy_ours"
+TASK_PROCESS = Path(__file__).with_name("task_process.py")
 LATENCY = {"storage": 50}
 
 
@@ -72,8 +74,10 @@ def peak_megabytes(dag: DAG, name: str, shards: int) -> float:
     list_one_table(name, shards, rows_per_shard=10)
     run, peaks = Run.trigger(dag), []
     for step in ("table.export", "table.copy", "table.load"):
-        with run.until(step).elsewhere(step, 0) as process:
+        run.until(step)
+        with Popen([sys.executable, TASK_PROCESS, dag.dag_id, run.run_id, step, "0"]) as process:
             peaks.append(peak_kilobytes_of(process))
+        assert run.task(step, 0).state == "success"
     succeed(run)
     return max(peaks) / 1024
 
@@ -94,7 +98,10 @@ apply_deployed_settings()
 figures: dict[str, dict[str, float]] = {}
 
 list_one_table("shards", shards=200, rows_per_shard=5)
-dags = load_dags()
+bag = versions.parse_dags(DAGS_FOLDER)
+assert bag.import_errors == {}
+versions.register(bag)
+dags = bag.dags
 figures["rerunBytes"] = {"stock": rerun_bytes(dags[STOCK]), "ours": rerun_bytes(dags[OURS])}
 cloud.configure(latencyMs=LATENCY)
 figures["shardCopySeconds"] = {

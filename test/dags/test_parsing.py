@@ -1,32 +1,30 @@
 """What holds for every DAG that the stack ships. Each pipeline's suite runs this on its own deployment."""
 
 import json
-import subprocess
-import sys
 from datetime import timedelta
+from pathlib import Path
 
 import pendulum
+import pytest
 from airflow.timetables.base import TimeRestriction
 
 from harness import versions
 from harness.environment import DAGS_FOLDER
 
+pytestmark = pytest.mark.both_airflows
+
 GRANT_DELAY = timedelta(minutes=7)
 
 
-def test_parsing_needs_no_network_no_variable_and_no_heavy_import(dags):
-    # A new process, since this one has imported everything.
-    parsing = subprocess.run([sys.executable, "-m", "harness.sealed_parse"], capture_output=True, text=True)
-    assert parsing.returncode == 0, parsing.stderr
-    report = json.loads(parsing.stdout.splitlines()[-1])
+def test_parsing_needs_no_network_no_variable_and_no_heavy_import(first_parse):
+    bag = first_parse.bag
 
-    assert report["errors"] == {}
-    assert report["attempts"] == []
-    assert report["dags"] == sorted(dags)
-    assert report["files"] == sorted(file.name for file in DAGS_FOLDER.glob("*.py"))
-    assert not {"pandas", "pyarrow", "google.cloud.bigquery", "google.cloud.storage"} & set(
-        report["imported"]
-    )
+    assert (bag.import_errors, first_parse.attempts) == ({}, [])
+    assert {Path(parsed.file).name: parsed.dag_num for parsed in bag.dagbag_stats} == {
+        file.name: 1 for file in DAGS_FOLDER.glob("*.py")
+    }
+    assert "composer_stack.settings" in first_parse.imported, "the seal came too late"
+    assert not {"pandas", "pyarrow", "google.cloud.bigquery", "google.cloud.storage"} & first_parse.imported
 
 
 def test_every_dag_states_whether_it_starts_paused_and_never_catches_up(dags):

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import requests
 
-# Long enough for a task to start in a new process on a busy machine.
+# Long enough for a task in another process to reach a held call on a busy machine.
 PATIENCE_SECONDS = 90
 
 
@@ -18,6 +18,8 @@ class Cloud:
         self.url = os.environ["COMPOSER_STACK_LOCAL_CLOUD"]
         self.project = os.environ["GOOGLE_CLOUD_PROJECT"]
         self._session = requests.Session()
+        # Otherwise each request searches the environment for a proxy.
+        self._session.trust_env = False
         self._session.headers["Authorization"] = f"Bearer {os.environ['DEPLOYER_TOKEN']}"
         self._earlier_jobs = 0
 
@@ -37,6 +39,11 @@ class Cloud:
         self.control("POST", "reset")
         self.configure_extracts(rowsPerShard=100, annotateAvro=True)
         self._earlier_jobs = len(self.control("GET", "bigquery/jobs")["jobs"])
+
+    def checkpoint(self):
+        """Gives a function that puts BigQuery back as it is now, and deletes the objects added since."""
+        number = self.control("POST", "checkpoints")["id"]
+        return lambda: self.control("POST", f"checkpoints/{number}/restore")
 
     def inject(self, method, effect, **matching):
         """See `FailureRule` in rehearsal/cloud/core/traffic.ts."""

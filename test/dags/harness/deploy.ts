@@ -6,6 +6,7 @@ import { BucketMount } from "../../../rehearsal/airflow/bucket-mount";
 import { type AirflowMajor, ensureAirflow, ensureBigQueryEngine } from "../../../rehearsal/tools";
 import { PACKAGE_ROOT } from "../../../support/package-root";
 import { type MemoryAirflow, startTestCloud, TEST_PROJECT, type TestCloud } from "../../support/cloud";
+import { serveCheckpoints } from "./checkpoints";
 
 export const TEST_FOLDER = path.join(PACKAGE_ROOT, "test/dags");
 
@@ -16,6 +17,7 @@ export type Seed = (cloud: TestCloud) => void | Promise<void>;
 export async function deployToTestCloud(config: string, seed?: Seed): Promise<TestCloud> {
   const cloud = await startTestCloud({ bigQueryEngine: ensureBigQueryEngine });
   try {
+    serveCheckpoints(cloud);
     await seed?.(cloud);
     await applyStack(cloud, config);
   } catch (error) {

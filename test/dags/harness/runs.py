@@ -5,8 +5,7 @@ delays and the intervals of rescheduled sensors pass at once.
 """
 
 import json
-import subprocess
-import sys
+import multiprocessing
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
@@ -87,14 +86,18 @@ class Run:
 
     @contextmanager
     def elsewhere(self, task_id, map_index=-1):
-        """Runs a ready task in a process of its own, which does not outlive the block."""
+        """Runs a ready task in a fork of this process, which does not outlive the block."""
         assert self.states().get((task_id, map_index)) == "scheduled", self.errors
-        arguments = [self.dag.dag_id, self.run_id, task_id, str(map_index)]
-        with subprocess.Popen([sys.executable, "-m", "harness.task_process", *arguments]) as process:
-            try:
-                yield process
-            finally:
-                process.kill()
+        # An open SQLite connection must not cross a fork.
+        settings.Session.remove()
+        settings.engine.dispose()
+        process = multiprocessing.get_context("fork").Process(target=self.run_task, args=(task_id, map_index))
+        process.start()
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.join()
 
     @contextmanager
     def killed(self, task_id, map_index=-1):

@@ -1,11 +1,15 @@
 """The calls into Airflow that differ between versions 2 and 3. They are those that `dag.test()` makes."""
 
+import os
 from datetime import UTC, datetime
 from functools import cache
 
 import airflow
+from airflow import settings
 from airflow.utils.state import DagRunState
 from airflow.utils.types import DagRunType
+from sqlalchemy import event
+from sqlalchemy.pool import QueuePool
 
 AIRFLOW_3 = airflow.__version__.startswith("3.")
 
@@ -14,7 +18,11 @@ if AIRFLOW_3:
     from airflow.dag_processing.dagbag import DagBag, sync_bag_to_db
     from airflow.models.serialized_dag import SerializedDagModel
     from airflow.sdk.definitions.dag import _run_task
+    from airflow.sdk.execution_time.supervisor import in_process_api_server
     from airflow.utils.types import DagRunTriggeredByType
+
+    # The server's thread does not survive a fork.
+    os.register_at_fork(after_in_child=in_process_api_server.cache_clear)
 
     def parse_dags(folder):
         return DagBag(folder, bundle_path=folder, bundle_name="dags-folder")
@@ -63,6 +71,20 @@ else:
         except (Exception, AirflowTaskTimeout) as error:
             # Airflow 2 records a task's failure and then raises it.
             return error
+
+
+def keep_database_open():
+    """Airflow 2 would open SQLite anew for every session, and each time SQLite reads the whole schema."""
+    if not AIRFLOW_3:
+        settings.configure_orm(pool_class=QueuePool)
+
+    @event.listens_for(settings.engine, "do_connect")
+    def allow_any_thread(_dialect, _record, _arguments, options):
+        options["check_same_thread"] = False
+
+    @event.listens_for(settings.engine, "connect")
+    def never_wait_for_the_disk(connection, _record):
+        connection.execute("PRAGMA synchronous=OFF")
 
 
 def create_run(dag, run_id, conf, logical_date, session):

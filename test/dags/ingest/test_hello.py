@@ -1,8 +1,12 @@
 import shutil
 
+import pytest
+
 from harness.environment import DAGS_FOLDER
 from harness.runs import Run
 from harness.versions import parse_dags
+
+pytestmark = pytest.mark.both_airflows
 
 
 def greetings(run):

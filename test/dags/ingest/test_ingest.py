@@ -29,9 +29,7 @@ def path_of(month):
 
 @pytest.fixture
 def ingest(dags, cloud, publisher):
-    """Publishes a month and runs it to the end. The table is new in each test."""
-    if cloud.full_name(TABLE) in cloud.table_names():
-        cloud.delete_table(TABLE)
+    """Publishes a month and runs it to the end."""
 
     def run(month, columns=None):
         if columns is not None:
@@ -56,6 +54,7 @@ def rows(cloud, columns="*", table=TABLE):
     return [tuple(row.values()) for row in cloud.query(f"SELECT {columns} FROM {table} ORDER BY id")]
 
 
+@pytest.mark.both_airflows
 def test_a_run_takes_the_lagged_month_hands_over_names_and_can_be_repeated(dags, ingest, cloud, publisher):
     publisher.publish(path_of("2024-01"), parquet(JANUARY))
     run = succeeded(Run.trigger(dags["ingest"], logical_date=datetime(2024, 3, 1, tzinfo=UTC)).finish())
@@ -155,6 +154,7 @@ def test_a_cut_off_download_stores_nothing_and_is_retried(dags, ingest, cloud, p
     assert rows(cloud, "fare") == [("1",), ("2",)]
 
 
+@pytest.mark.both_airflows
 def test_a_busy_server_and_a_failed_load_are_retried(dags, ingest, cloud, publisher):
     publisher.publish(path_of("2024-01"), b"", 503)
     run = Run.trigger(dags["ingest"], {"month": "2024-01"})
@@ -166,6 +166,7 @@ def test_a_busy_server_and_a_failed_load_are_retried(dags, ingest, cloud, publis
     assert rows(cloud, "id") == [("1",), ("2",)]
 
 
+@pytest.mark.both_airflows
 def test_a_table_that_is_partitioned_otherwise_is_left_alone(ingest, cloud):
     cloud.put_table(TABLE, schema=[{"name": "id", "type": "INTEGER"}], rows=[{"id": 9}])
     assert "is not partitioned by month on source_month" in failure_of(ingest("2024-01", JANUARY), "convert")
@@ -252,7 +253,8 @@ def test_a_scheduled_run_counts_back_from_when_it_is_due():
         ]
 
 
-def test_the_month_is_that_of_the_schedules_zone(dags, publisher):
+@pytest.mark.both_airflows
+def test_the_month_is_that_of_the_schedules_zone(dags, cloud, publisher):
     new_year_in_tokyo = datetime(2023, 12, 31, 15, tzinfo=UTC)
     scheduled = SimpleNamespace(run_type="scheduled", data_interval_end=new_year_in_tokyo)
     assert month_of_run(None, scheduled, 2, dags["ingest_csv"].timezone) == "2023-11"

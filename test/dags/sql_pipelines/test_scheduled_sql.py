@@ -7,6 +7,8 @@ import pytest
 from harness import versions
 from harness.runs import Run
 
+pytestmark = pytest.mark.both_airflows
+
 SOURCE = "onboarding.customer_onboard_status"
 COLUMNS = ["Customer_Id", "Application_Id", "Country", "Status", "Updated_At"]
 APPLICATIONS = [

@@ -64,6 +64,7 @@ def views_authorized(cloud, names):
         cloud.call("PATCH", path, {"access": access})
 
 
+@pytest.mark.both_airflows
 def test_it_waits_without_a_worker_then_splits_and_a_rerun_changes_nothing(cloud, health):
     run = Run.trigger(health)
     run.step()
@@ -128,8 +129,6 @@ def test_a_value_taken_out_of_the_config_loses_its_own_view_and_no_data(cloud, h
     summary = Run.trigger(health).finish().xcom("report")
 
     gone, kept_rows = before - set(cloud.table_names()), cloud.table(table["dropped"])["rows"]
-    for name in {*table.values(), *view.values()} - gone:
-        cloud.delete_table(name)
     assert (gone, len(kept_rows)) == ({view["dropped"]}, 1)
     assert summary["removed_views"] == [view["dropped"]]
     assert summary["stale_views"] == [view["edited"], view["unlabelled"]]
@@ -171,7 +170,7 @@ def test_a_view_follows_its_columns_and_if_it_is_authorized_only_a_new_query_fai
         (HEALTH + HEALTH, "has its header again"),
         ("Country" + "," * 1000, "has 1,001 columns, and the limit is 1,000"),
         (HEALTH.replace("Code", "c" * 301), "a heading of over 300 characters"),
-        (HEADER, "has a header and no rows"),
+        pytest.param(HEADER, "has a header and no rows", marks=pytest.mark.both_airflows),
         ("", "has no row 1"),
     ],
     ids=lambda value: "" if len(value) > 70 else value[:30],
@@ -246,6 +245,7 @@ def test_any_printed_float_is_detected_and_one_with_more_digits_must_be_declared
         assert re.search(DECLARED_FORMS["FLOAT64"], too_long), too_long
 
 
+@pytest.mark.both_airflows
 def test_ragged_rows_when_allowed_are_counted_and_odd_values_stay_values(cloud, dags):
     shop, note = '"{{ ds }} ""O\'Hara"" \\ --"', '"it\'s ""on"" \\"'
     lines = ["Shops", "", "Shop;Note;;2nd", f"{shop};{note};a;b", f"{shop};café", f"{shop};off;a;b;;lost"]
@@ -302,7 +302,6 @@ def test_a_table_that_someone_has_protected_is_not_replaced(cloud, health, table
     run = Run.trigger(health).finish()
 
     assert cloud.table(table) == before
-    cloud.delete_table(table)
     assert f"Cannot replace {cloud.full_name(table)}: {cause}" in str(run.errors)
 
 
@@ -317,9 +316,8 @@ def test_tables_keep_their_own_encryption_key(cloud, health):
     assert [cloud.table(table)["resource"]["encryptionConfiguration"] for table in tables] == [key, key]
 
 
+@pytest.mark.both_airflows
 def test_a_file_that_never_comes_fails_the_run(cloud, health, monkeypatch):
-    upload(cloud, "")
-    cloud.delete_object(f"{cloud.project}-split-report", "health.csv")
     assert health.get_task("wait_for_file").timeout == 12 * 3600
     monkeypatch.setattr(health.get_task("wait_for_file"), "timeout", 0)
     run = Run.trigger(health).finish()

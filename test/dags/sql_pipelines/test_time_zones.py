@@ -10,6 +10,8 @@ from composer_stack.run_dates import date_filters, date_preamble
 from harness import versions
 from harness.runs import Run
 
+pytestmark = pytest.mark.both_airflows
+
 
 def scheduled_intervals(timetable, first, count):
     restriction, interval = TimeRestriction(earliest=first, latest=None, catchup=True), None

@@ -61,10 +61,13 @@ class Copies:
         )
         return self.cloud.table(pair.target)
 
-    def trigger(self, **conf):
+    def write_list(self):
         path = Path("/home/airflow/gcs/data/tables.csv")
         path.write_text("Source, Target\n" + "".join(f"{pair.source},{pair.target}\n" for pair in self.pairs))
         Variable.set(f"{self.variable_prefix}table_list_file_path", str(path))
+
+    def trigger(self, **conf):
+        self.write_list()
         return Run.trigger(self.dag, conf)
 
     def run(self, **conf):

@@ -9,6 +9,7 @@ from table_copy.copies import DESTINATION_BUCKET, LAB_DAG, SOURCE_BUCKET, result
 from harness.runs import Run
 
 
+@pytest.mark.both_airflows
 def test_copies_the_deployed_list_with_the_stacks_own_grants(dags, cloud):
     run = Run.trigger(dags[LAB_DAG]).finish()
 
@@ -30,6 +31,7 @@ def test_copies_the_deployed_list_with_the_stacks_own_grants(dags, cloud):
         assert run.task(f"table.{step}", 2).rendered_map_index == "archive_eu.orders"
 
 
+@pytest.mark.both_airflows
 def test_the_graph_and_settings_do_not_depend_on_the_list(dags):
     lab, regional = dags[LAB_DAG], dags["bq_copy_regional"]
 
@@ -81,6 +83,7 @@ def test_a_wrong_variable_fails_at_once_and_is_named(dags, cloud, key, value, ca
     assert cause in run.error("start")
 
 
+@pytest.mark.both_airflows
 def test_a_missing_variable_is_waited_for(copies):
     copies.add()
     run = copies.trigger()
@@ -94,6 +97,7 @@ def test_a_missing_variable_is_waited_for(copies):
     copies.assert_copied(run.finish())
 
 
+@pytest.mark.both_airflows
 def test_a_list_longer_than_airflow_can_map_fails_at_once(copies):
     for number in range(1025):
         copies.list("sales.orders", f"sales_eu.orders_{number}")
@@ -104,6 +108,7 @@ def test_a_list_longer_than_airflow_can_map_fails_at_once(copies):
     assert "it lists 1025 tables" in run.error("start")
 
 
+@pytest.mark.both_airflows
 def test_a_trigger_picks_tables_by_source_or_target(copies, cloud):
     first, left_out, last = copies.add(), copies.add(), copies.add()
 
@@ -114,6 +119,7 @@ def test_a_trigger_picks_tables_by_source_or_target(copies, cloud):
     assert left_out.target not in cloud.table_names()
 
 
+@pytest.mark.both_airflows
 def test_picking_a_table_that_is_not_listed_fails_at_once(copies):
     copies.add()
 

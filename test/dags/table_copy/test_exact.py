@@ -88,6 +88,7 @@ def assert_identical(copies, run):
         assert definition(copies.cloud, pair.target) == definition(copies.cloud, pair.source)
 
 
+@pytest.mark.both_airflows
 def test_types_that_avro_carries_are_loaded_with_no_scan(copies, cloud):
     copies.add(**CARRIED_BY_AVRO)
 
@@ -122,6 +123,7 @@ def test_the_restoring_statement_says_what_the_emulator_takes_for_granted(copies
     )
 
 
+@pytest.mark.both_airflows
 def test_layout_empty_tables_and_odd_names_arrive_as_they_are(copies):
     copies.add(
         description="Trips {{ by day }}",
@@ -207,12 +209,8 @@ def test_old_partitions_survive_a_shorter_expiry_on_the_target_or_its_dataset(co
     copies.give_old_target(existing, timePartitioning=BY_DAY | {"expirationMs": a_week})
 
     cloud.call("PATCH", dataset, {"defaultPartitionExpirationMs": a_week})
-    try:
-        run = copies.run()
-    finally:
-        cloud.call("PATCH", dataset, {"defaultPartitionExpirationMs": None})
 
-    assert_identical(copies, run)
+    assert_identical(copies, copies.run())
 
 
 def test_a_target_keeps_its_own_encryption_key(copies, cloud):

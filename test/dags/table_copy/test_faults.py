@@ -13,6 +13,7 @@ def tries(run, pair):
     return [run.task(step, pair.index).try_number for step in STEPS]
 
 
+@pytest.mark.both_airflows
 def test_a_job_that_fails_in_passing_is_retried_by_its_own_task(copies, cloud):
     pairs = {kind: copies.add(150) for kind in ("extract", "load", "copy")}
     for kind, pair in pairs.items():
@@ -44,6 +45,7 @@ def test_a_job_that_fails_for_good_leaves_the_old_target_whole(copies, cloud):
     copies.assert_copied(copies.run())
 
 
+@pytest.mark.both_airflows
 def test_a_rate_limit_is_retried_and_the_days_quota_of_partitions_is_not(copies, cloud):
     hurried, exhausted = copies.add(), copies.add()
     cloud.inject("job.copy", "fail-operation", body=hurried.name, reason="jobRateLimitExceeded")

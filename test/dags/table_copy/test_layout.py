@@ -18,8 +18,6 @@ TARGET = {
 def expiring_dataset(cloud):
     dataset = f"/bigquery/v2/projects/{cloud.project}/datasets/sales_eu"
     cloud.call("PATCH", dataset, {"defaultPartitionExpirationMs": A_WEEK})
-    yield
-    cloud.call("PATCH", dataset, {"defaultPartitionExpirationMs": None})
 
 
 def content(table):
@@ -75,7 +73,7 @@ def test_a_stalled_task_cannot_remove_the_target_of_a_newer_run(copies, cloud):
         removal.wait_until_hit()
         newer = copies.run()
         removal.release()
-        process.wait()
+        process.join()
 
     copies.assert_copied(newer)
 

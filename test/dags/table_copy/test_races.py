@@ -6,6 +6,7 @@ import pytest
 from table_copy.copies import results_of
 
 
+@pytest.mark.both_airflows
 def test_a_task_killed_while_loading_leaves_the_target_whole_and_its_table_to_expire(copies, cloud):
     pair = copies.add(150)
     old_target = copies.give_old_target(pair)
@@ -60,7 +61,7 @@ def test_a_stalled_task_cannot_publish_once_it_is_overtaken(copies, cloud, stall
         copies.fill(pair, 20, description="Newer")
         newer = copies.run()
         stalled.release()
-        process.wait()
+        process.join()
 
     assert older.finish().state == "success"
     copies.assert_copied(newer)

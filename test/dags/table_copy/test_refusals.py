@@ -5,6 +5,8 @@ from contextlib import nullcontext
 import pytest
 from table_copy.copies import LAB_DAG, SOURCE_BUCKET, Copies, column, summary_of
 
+from harness.environment import isolated
+
 TAGGED = column("ssn", "STRING", policyTags={"names": ["projects/p/locations/us/taxonomies/1/policyTags/2"]})
 NESTED_TAG = {"schema": [column("person", "RECORD", fields=[TAGGED])]}
 VIEW = {"schema": [column("one", "INTEGER")], "view": {"query": "SELECT 1 AS one", "useLegacySql": False}}
@@ -72,16 +74,17 @@ MISPLACED = {
 @pytest.fixture(scope="module")
 def mixed_run(session_cloud, dags):
     """One run of every bad table, with a good one last."""
-    copies, pairs, old_targets = Copies(session_cloud, dags[LAB_DAG]), {}, {}
-    for name, (source, target, _) in CASES.items():
-        pairs[name] = copies.add(**source)
-        if target is not None:
-            old_targets[name] = copies.give_old_target(pairs[name], **target)
-    session_cloud.put_table("tokyo.misplaced", synthetic={"rows": 1})
-    for name, (source, target, _) in MISPLACED.items():
-        pairs[name] = copies.list(source, target)
-    pairs["good"] = copies.add()
-    return copies, pairs, old_targets, copies.run()
+    with isolated(session_cloud):
+        copies, pairs, old_targets = Copies(session_cloud, dags[LAB_DAG]), {}, {}
+        for name, (source, target, _) in CASES.items():
+            pairs[name] = copies.add(**source)
+            if target is not None:
+                old_targets[name] = copies.give_old_target(pairs[name], **target)
+        session_cloud.put_table("tokyo.misplaced", synthetic={"rows": 1})
+        for name, (source, target, _) in MISPLACED.items():
+            pairs[name] = copies.list(source, target)
+        pairs["good"] = copies.add()
+        yield copies, pairs, old_targets, copies.run()
 
 
 @pytest.mark.parametrize("name", CASES | MISPLACED)

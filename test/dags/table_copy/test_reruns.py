@@ -1,10 +1,12 @@
 """However a copy is repeated or overlapped, the target ends as the newest export of its source."""
 
+import pytest
 from table_copy.copies import DESTINATION_BUCKET, SOURCE_BUCKET, column, results_of, summary_of
 
 STREAMING = {"streamingBuffer": {"estimatedRows": "1"}}
 
 
+@pytest.mark.both_airflows
 def test_clearing_start_copies_a_shrunken_table_without_its_old_shards(copies, cloud):
     pair = copies.add(250)
     run = copies.run()
@@ -26,6 +28,7 @@ def test_with_skipping_off_a_cleared_run_really_copies_again(regional_copies, cl
     assert [len(cloud.jobs(kind)) for kind in ("extract", "load", "copy")] == [2, 2, 4]
 
 
+@pytest.mark.both_airflows
 def test_clearing_a_later_step_adds_no_rows(copies):
     copies.add(150)
     run = copies.run()
@@ -34,6 +37,7 @@ def test_clearing_a_later_step_adds_no_rows(copies):
         copies.assert_copied(run.clear(step).finish())
 
 
+@pytest.mark.both_airflows
 def test_a_cleared_run_that_fails_does_not_report_its_earlier_success(copies):
     pair = copies.add()
     run = copies.run()
@@ -58,6 +62,7 @@ def test_only_a_table_unchanged_at_both_ends_is_skipped(copies, cloud):
     copies.assert_copied(run, new_source, new_target, no_target, streaming)
 
 
+@pytest.mark.both_airflows
 def test_an_unchanged_rerun_moves_nothing_unless_forced(copies, cloud):
     pair = copies.add(description="Set after the copy job, which must not count as a change")
     copies.run()

@@ -4,6 +4,8 @@ import pytest
 from airflow.models.variable import Variable
 from table_copy.copies import Copies, results_of, summary_of
 
+pytestmark = pytest.mark.both_airflows
+
 
 @pytest.fixture
 def copies(cloud, dags):

@@ -1,4 +1,4 @@
-"""Runs one task that is ready: python -m harness.task_process DAG_ID RUN_ID TASK_ID MAP_INDEX"""
+"""Runs one task that is ready: python task_process.py DAG_ID RUN_ID TASK_ID MAP_INDEX"""
 
 import sys
 from pathlib import Path

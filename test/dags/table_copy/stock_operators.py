@@ -1,6 +1,6 @@
 """The baseline: a plain chain of the Google provider's three transfer operators for each listed table.
 
-It is deployed through `dagFile`, as the control of the tests and the yardstick of the benchmark.
+It is the control of the tests and, deployed through `dagFile`, the yardstick of the benchmark.
 """
 
 import csv
