@@ -1,8 +1,8 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
+import { parse, stringify } from "yaml";
 import { runProcess } from "../../support/processes";
-import { ensureTerraform } from "../../rehearsal/tools";
 import { PIPELINES } from "../../stacks/config/pipelines";
 import { PACKAGE_ROOT } from "../../support/package-root";
 import { parseState, recordedIn } from "../../support/state/terraform-state";
@@ -12,7 +12,6 @@ import { folderWith, readStack, writeFiles } from "../support/synth";
 
 // The only tests that use npm's cache or registry, to install the package's dependencies.
 
-const NOT_SOURCE = /^(\.git|node_modules|dist|cdktf\.out|\.composer-stack|__pycache__|\.\w+_cache)$/;
 const INSTALL = ["install", "--prefer-offline", "--no-audit", "--no-fund"];
 
 async function run(cwd: string, program: string, args: string[], env: Record<string, string> = {}) {
@@ -24,129 +23,124 @@ async function run(cwd: string, program: string, args: string[], env: Record<str
   return stdout;
 }
 
-const npx = (cwd: string, args: string[], env?: Record<string, string>) =>
-  run(cwd, "npx", ["--no", "--", ...args], env);
+const npx = (cwd: string, ...args: string[]) => run(cwd, "npx", ["--no", "--", ...args]);
+const readJson = (...parts: string[]) => JSON.parse(readFileSync(path.join(...parts), "utf8"));
 
-/** The working tree as a new repository, so that changes that are not committed yet are tested too. */
-async function repository() {
-  const folder = folderWith();
-  cpSync(PACKAGE_ROOT, folder, { recursive: true, filter: (file) => !NOT_SOURCE.test(path.basename(file)) });
+async function commitAll(folder: string) {
   await run(folder, "git", ["init"]);
   await run(folder, "git", ["add", "--all"]);
   const identity = ["user.name=test", "user.email=test@example.com", "commit.gpgsign=false"].flatMap(
     (setting) => ["-c", setting],
   );
   await run(folder, "git", [...identity, "commit", "--message=test"]);
+}
+
+/** What a clone would hold if the working tree were committed, after `npm ci`. */
+async function cloneOfWorkingTree() {
+  const folder = folderWith();
+  const listed = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+  for (const file of (await run(PACKAGE_ROOT, "git", listed)).split("\0")) {
+    const source = path.join(PACKAGE_ROOT, file);
+    if (file && existsSync(source)) cpSync(source, path.join(folder, file));
+  }
+  symlinkSync(path.join(PACKAGE_ROOT, "node_modules"), path.join(folder, "node_modules"));
+  await run(folder, "node", ["bin/prepare.js"], { npm_command: "ci", INIT_CWD: folder });
   return folder;
 }
 
-async function expectWorkingProject(project: string) {
-  const installed = Object.keys(
-    JSON.parse(readFileSync(path.join(project, "package-lock.json"), "utf8")).packages,
-  );
-  // The cdktf CLI, another process, keeps a copy of `constructs` to itself.
-  const shared = /node_modules\/(cdktf|constructs|@cdktf\/provider-google)$/;
-  expect(
-    installed.filter((folder) => shared.test(folder) && !/cli|commons|hcl|generator/.test(folder)).sort(),
-  ).toEqual(["node_modules/@cdktf/provider-google", "node_modules/cdktf", "node_modules/constructs"]);
-  const pty = path.join(project, "node_modules/@cdktf/node-pty-prebuilt-multiarch/package.json");
-  expect(JSON.parse(readFileSync(pty, "utf8")).name).toBe("@lydell/node-pty");
-  expect(readdirSync(path.join(project, ".github/workflows"))).toEqual(readdirSync(".github/workflows"));
+describe("the package", () => {
+  let checkout: string;
+  let isBuiltByOwnInstall: boolean;
+  let packed: { filename: string; files: { path: string }[] };
+  /** A clone of a project that `init` started, after `npm ci`. */
+  let project: string;
 
-  await npx(project, ["cdktf", "synth"], {
-    ...(await ensureTerraform()).env,
-    GOOGLE_CLOUD_PROJECT: "acme-dev",
+  /** From the tarball, unpacked beside the checkout's dependencies, which saves installing them twice. */
+  const init = (folder: string) =>
+    run(folder, "node", [path.join(checkout, "package/bin/composer-stack.js"), "init"]);
+
+  beforeAll(async () => {
+    checkout = await cloneOfWorkingTree();
+    isBuiltByOwnInstall = existsSync(path.join(checkout, "dist"));
+    [packed] = JSON.parse(await run(checkout, "npm", ["pack", "--json"]));
+    const tarball = path.join(checkout, packed.filename);
+    await run(checkout, "tar", ["-xzf", tarball]);
+
+    const first = folderWith({ "package.json": "{}" });
+    await run(first, "npm", [...INSTALL, "--package-lock-only", tarball]);
+    await init(first);
+    await run(first, "npm", [...INSTALL, "--package-lock-only"]);
+    // Another clone has only what was committed.
+    rmSync(tarball);
+    project = folderWith();
+    cpSync(first, project, { recursive: true });
+    await run(project, "npm", ["ci", ...INSTALL.slice(1)]);
   });
-  expect(Object.keys(readStack(path.join(project, "cdktf.out"), "dev").objects)).toEqual(["dags/hello.py"]);
-  await npx(project, ["composer-stack", "check"]);
-}
 
-async function expectRehearsal(project: string, dagId: string, ...args: string[]) {
-  const result = JSON.parse(await npx(project, ["composer-stack", "rehearse", "--json", ...args]));
-  expect(result.passed).toBe(true);
-  expect(JSON.stringify(result.summary)).toContain(dagId);
-}
+  test("is built by npm pack and not by a checkout's own install, and holds no tests or TypeScript", () => {
+    expect(isBuiltByOwnInstall).toBe(false);
+    const unwanted = /^(test|bench|tools)\/|^(?!examples).*(?<!\.d)\.ts$/;
+    expect(packed.files.filter((file) => unwanted.test(file.path))).toEqual([]);
+  });
 
-async function expectGracefulCtrlC(folder: string) {
-  const cloud = await startTestCloud();
-  try {
-    const config = readFileSync(path.join(folder, "composer-stack.yaml"), "utf8");
-    writeFiles(folder, {
-      "composer-stack.yaml": config.replace("# project: my-dev-project", `project: ${TEST_PROJECT}`),
-    });
-    const creation = cloud.traffic.inject({
-      method: "storage.buckets.insert",
-      effect: "hold",
-      afterServing: true,
-    });
-    const terminal = await cdktfInTerminal({ cloud, folder }, ["deploy", "--auto-approve"]);
-    await Promise.race([creation.reached, terminal.ended]);
-    terminal.type("\x03");
-    await terminal.waitFor("Interrupt received");
-    creation.release();
-    expect(await terminal.ended).toMatchObject({
-      exitCode: 130,
-      output: expect.not.stringContaining("wrapper"),
-    });
+  test("puts a copy of itself in a new project that has no source for it", async () => {
+    const empty = folderWith();
+    await init(empty);
+    expect(readdirSync(path.join(empty, "vendor"))).toEqual([packed.filename]);
+  });
+
+  test("leaves a git URL as a project's source for it", async () => {
+    const dependencies = { "composer-stack": "git+https://example.com/composer-stack.git#v1" };
+    const folder = folderWith({ "package.json": JSON.stringify({ dependencies }) });
+    await init(folder);
+    expect(readJson(folder, "package.json").dependencies).toMatchObject(dependencies);
+  });
+
+  test("starts a project that has one CDKTF and the workflows, passes check, and needs no second init", async () => {
+    const installed = Object.keys(readJson(project, "package-lock.json").packages);
+    // The cdktf CLI, another process, keeps a copy of `constructs` to itself.
+    const shared = /node_modules\/(cdktf|constructs|@cdktf\/provider-google)$/;
+    expect(
+      installed.filter((folder) => shared.test(folder) && !/cli|commons|hcl|generator/.test(folder)).sort(),
+    ).toEqual(["node_modules/@cdktf/provider-google", "node_modules/cdktf", "node_modules/constructs"]);
+    const pty = readJson(project, "node_modules/@cdktf/node-pty-prebuilt-multiarch/package.json");
+    expect(pty.name).toBe("@lydell/node-pty");
+    expect(readdirSync(path.join(project, ".github/workflows"))).toEqual(readdirSync(".github/workflows"));
+    await npx(project, "composer-stack", "check");
+    expect(await npx(project, "composer-stack", "init")).not.toMatch(/wrote|added/);
+  });
+
+  test("lets npx cdktf synthesize the project, and save its state at a Ctrl-C in the deploy", async () => {
+    const cloud = await startTestCloud();
+    try {
+      const creation = cloud.traffic.inject({
+        method: "storage.buckets.insert",
+        effect: "hold",
+        afterServing: true,
+      });
+      const terminal = await cdktfInTerminal({ cloud, folder: project }, ["deploy", "--auto-approve"], {
+        GOOGLE_CLOUD_PROJECT: TEST_PROJECT,
+      });
+      await Promise.race([creation.reached, terminal.ended]);
+      terminal.type("\x03");
+      await terminal.waitFor("Interrupt received");
+      creation.release();
+      expect(await terminal.ended).toMatchObject({
+        exitCode: 130,
+        output: expect.not.stringContaining("wrapper"),
+      });
+    } finally {
+      await cloud.stop();
+    }
+    expect(Object.keys(readStack(path.join(project, "cdktf.out"), "dev").objects)).toEqual(["dags/hello.py"]);
     const state = readFileSync(
-      path.join(folder, ".composer-stack/state", TEST_PROJECT, "dev.tfstate"),
+      path.join(project, ".composer-stack/state", TEST_PROJECT, "dev.tfstate"),
       "utf8",
     );
     expect(recordedIn(parseState(state)).map(({ type }) => type)).toContain("google_storage_bucket");
-  } finally {
-    await cloud.stop();
-  }
-}
+  });
 
-test.concurrent(
-  "from a git URL: init, cdktf synth, Ctrl-C in a deploy, and a rehearsal of the new project",
-  async () => {
-    const source = `git+${pathToFileURL(await repository())}`;
-    const project = folderWith({ "package.json": "{}" });
-    await run(project, "npm", [...INSTALL, source]);
-    await npx(project, ["composer-stack", "init"]);
-    expect(
-      JSON.parse(readFileSync(path.join(project, "package.json"), "utf8")).dependencies["composer-stack"],
-    ).toBe(source);
-    await run(project, "npm", INSTALL);
-    await expectWorkingProject(project);
-    await expectRehearsal(project, "hello");
-    await expectGracefulCtrlC(project);
-  },
-);
-
-test.concurrent(
-  "from npm pack: init, npm ci in a clone, cdktf synth, the library, and a rehearsal of the lab",
-  async () => {
-    const checkout = await repository();
-    symlinkSync(path.join(PACKAGE_ROOT, "node_modules"), path.join(checkout, "node_modules"));
-    await run(checkout, "node", ["bin/prepare.js"], { npm_command: "ci", INIT_CWD: checkout });
-    expect(existsSync(path.join(checkout, "dist"))).toBe(false);
-    const [{ filename, files }] = JSON.parse(await run(checkout, "npm", ["pack", "--json"]));
-    expect(
-      files.filter((file: any) => /^(test|bench|tools)\/|^(?!examples).*(?<!\.d)\.ts$/.test(file.path)),
-    ).toEqual([]);
-
-    // Unpacked beside the checkout's dependencies, which saves installing them twice.
-    await run(checkout, "tar", ["-xzf", filename]);
-    const init = (folder: string) =>
-      run(folder, "node", [path.join(checkout, "package/bin/composer-stack.js"), "init"]);
-    const empty = folderWith();
-    await init(empty);
-    expect(readdirSync(path.join(empty, "vendor"))).toEqual([filename]);
-
-    // After an install from a tarball, another clone has only what was committed.
-    const first = folderWith({ "package.json": "{}" });
-    await run(first, "npm", [...INSTALL, "--package-lock-only", path.join(checkout, filename)]);
-    await init(first);
-    await run(first, "npm", [...INSTALL, "--package-lock-only"]);
-    rmSync(path.join(checkout, filename));
-    const project = folderWith();
-    cpSync(first, project, { recursive: true });
-    await run(project, "npm", ["ci", ...INSTALL.slice(1)]);
-    await expectWorkingProject(project);
-    expect(await npx(project, ["composer-stack", "init"])).not.toMatch(/wrote|added/);
-
+  test("is a library with types, in which the example and the manual's app compile and run", async () => {
     cpSync("examples/library", path.join(project, "app"), { recursive: true });
     writeFiles(project, {
       "app/main.ts": readFileSync("examples/library/main.ts", "utf8").replace(
@@ -155,7 +149,9 @@ test.concurrent(
       ),
       "app/manual.ts": /```ts\n(import[^`]+)```/.exec(readFileSync("docs/library.md", "utf8"))![1],
     });
-    const flags = "--strict --skipLibCheck --module node16 --target es2022 --types node".split(" ");
+    const flags = "--strict --skipLibCheck --module node16 --target es2022 --lib es2022 --types node".split(
+      " ",
+    );
     await run(project, "node", [
       require.resolve("typescript/bin/tsc"),
       ...flags,
@@ -174,14 +170,43 @@ test.concurrent(
     expect(exported.trim().split(",")).toEqual(
       expect.arrayContaining(Object.values(PIPELINES).map(({ name }) => name)),
     );
+  });
 
-    // The lab, unlike the new project's DAG, needs the BigQuery engine and the shipped DAGs.
-    writeFiles(project, {
-      "lab.yaml": readFileSync("composer-stack.yaml", "utf8").replace(
-        "dags/",
-        "node_modules/composer-stack/dags/",
-      ),
-    });
-    await expectRehearsal(project, "composer_sample_bq_copy_across_locations", "--config", "lab.yaml");
-  },
-);
+  test("rehearses the project's own DAG, and the lab's, which needs the SQL engine and the shipped modules", async () => {
+    const config = parse(readFileSync(path.join(project, "composer-stack.yaml"), "utf8"));
+    const tables = "node_modules/composer-stack/dags/bq_copy_eu_to_us_sample.csv";
+    config.stacks.dev.pipelines = { tableCopy: { tables } };
+    writeFiles(project, { "with-lab.yaml": stringify(config) });
+
+    const result = JSON.parse(
+      await npx(project, "composer-stack", "rehearse", "--json", "--config", "with-lab.yaml"),
+    );
+
+    expect(result.passed).toBe(true);
+    expect(JSON.stringify(result.summary)).toContain("hello");
+    expect(JSON.stringify(result.summary)).toContain("composer_sample_bq_copy_across_locations");
+  });
+});
+
+// To build a package from git, npm first installs all of its dependencies in the clone. So this one has our
+// scripts, list of files and compiler settings around one line of source, and depends on the compiler alone.
+test("an install from a git URL builds the package", async () => {
+  const { name, version, main, bin, files, scripts, devDependencies } = readJson(
+    PACKAGE_ROOT,
+    "package.json",
+  );
+  const compiler = { typescript: devDependencies.typescript, "@types/node": devDependencies["@types/node"] };
+  const repository = folderWith({
+    "package.json": JSON.stringify({ name, version, main, bin, files, scripts, devDependencies: compiler }),
+    "index.ts": 'export const built: string = "from git";',
+  });
+  for (const kept of ["bin", ".gitignore", "tsconfig.json", "tsconfig.build.json"]) {
+    cpSync(path.join(PACKAGE_ROOT, kept), path.join(repository, kept), { recursive: true });
+  }
+  await commitAll(repository);
+  const project = folderWith({ "package.json": "{}" });
+
+  await run(project, "npm", [...INSTALL, `git+${pathToFileURL(repository)}`]);
+
+  expect(await run(project, "node", ["--print", 'require("composer-stack").built'])).toBe("from git\n");
+});
