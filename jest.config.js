@@ -5,8 +5,9 @@ module.exports = {
   roots: ["<rootDir>/test"],
   testMatch: ["**/*.test.ts"],
   transform: { "\\.ts$": ["@swc/jest", { jsc: { target: "es2022" } }] },
+  setupFiles: ["<rootDir>/test/support/lean-cdktf.js"],
   // The provider sleeps through much of each deploy, so more suites than cores can run at once.
-  maxWorkers: 4,
+  maxWorkers: 8,
   testSequencer: "<rootDir>/test/support/slowest-first.js",
   globalTeardown: "<rootDir>/test/support/remove-folders.js",
   testTimeout: 15 * 60_000,

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { startTestCloud, TEST_PROJECT, type TestCloud } from "../support/cloud";
+import { stepsInOrder } from "../support/steps";
 
 // The cases follow one deployment through its life, in order.
 describe("real Terraform against the local cloud", () => {
@@ -27,7 +28,9 @@ describe("real Terraform against the local cloud", () => {
   });
   afterAll(() => cloud.stop());
 
-  test("applies every kind of resource, with its state in a bucket", async () => {
+  const step = stepsInOrder();
+
+  step("applies every kind of resource, with its state in a bucket", async () => {
     await terraform("apply -auto-approve", 1);
     expect(content("dags/é + a.b?#%.py").toString()).toBe("revision 1");
     expect(content("data/large.bin").equals(largeFile)).toBe(true);
@@ -49,13 +52,13 @@ describe("real Terraform against the local cloud", () => {
     );
   });
 
-  test("a held lock stops a plan", async () => {
+  step("a held lock stops a plan", async () => {
     await cloud.objects.write("test-state", LOCK, JSON.stringify({ ID: "other" }));
     await expect(terraform("plan", 1)).rejects.toThrow("Error acquiring the state lock");
     cloud.objects.delete("test-state", LOCK);
   });
 
-  test("updates in place, and then plans nothing", async () => {
+  step("updates in place, and then plans nothing", async () => {
     const update = await terraform("apply -auto-approve", 2);
     expect(update.output).toMatch(/0 added, \d+ changed, 0 destroyed/);
     expect(content("dags/../dots").toString()).toBe("revision 2");
@@ -64,7 +67,7 @@ describe("real Terraform against the local cloud", () => {
     expect((await terraform("plan", 2)).output).toContain("No changes.");
   });
 
-  test("destroys everything through short pages, having asked for nothing unsupported", async () => {
+  step("destroys everything through short pages, having asked for nothing unsupported", async () => {
     cloud.paging.limit = 2;
     for (const name of "abcde") await cloud.objects.write("test-environment", `logs/${name}`, name);
     await terraform("destroy -auto-approve", 2);

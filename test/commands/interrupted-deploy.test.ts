@@ -2,6 +2,7 @@ import type { FailureRule } from "../../rehearsal/cloud";
 import { ensureTerraform } from "../../rehearsal/tools";
 import { startTestCloud, type TestCloud } from "../support/cloud";
 import { BUCKET, ENVIRONMENT, existingAccount, Project } from "./support";
+import { stepsInOrder } from "../support/steps";
 
 const ENVIRONMENTS = "composer.projects.locations.environments";
 const APPLY = ["apply", "-auto-approve"];
@@ -21,7 +22,7 @@ async function interruptAt(signal: NodeJS.Signals, ...rules: Omit<FailureRule, "
   expect(await ended).toBe(signal === "SIGINT" ? 1 : null);
 }
 
-/** Within a `describe`, gives its tests one stack, whose deploy goes wrong in each of their ways in turn. */
+/** Within a `describe`, gives its steps one stack, whose deploy goes wrong in each of their ways in turn. */
 function withStack(settings: () => object) {
   beforeAll(async () => {
     cloud = await startTestCloud();
@@ -30,8 +31,8 @@ function withStack(settings: () => object) {
     await project.synth();
     await project.terraform("dev", ["init"]);
   });
-  afterEach(() => cloud.traffic.reset());
   afterAll(() => cloud.stop());
+  return stepsInOrder(() => cloud.traffic.reset());
 }
 
 /** Runs the commands that `doctor` prints for the state and the names, and gives their verbs. */
@@ -54,12 +55,12 @@ async function followDoctor() {
 }
 
 describe("with state in a bucket", () => {
-  withStack(() => {
+  const step = withStack(() => {
     cloud.objects.createBucket(cloud.projects.add("admin-project").id, { name: "the-state", location: "US" });
     return { environment: existingAccount(cloud), state: { bucket: "the-state" } };
   });
 
-  test("after Ctrl-C, and after a build that fails, the next deploy carries on by itself", async () => {
+  step("after Ctrl-C, and after a build that fails, the next deploy carries on by itself", async () => {
     await interruptAt("SIGINT", { method: "storage.buckets.insert" });
     cloud.traffic.inject({
       method: `${ENVIRONMENTS}.create`,
@@ -74,96 +75,115 @@ describe("with state in a bucket", () => {
     expect(await followDoctor()).toEqual([]);
   });
 
-  test("a kill during the build leaves a lock and an environment outside the state, and doctor fixes both", async () => {
-    await interruptAt("SIGKILL", { method: "composer.projects.locations.operations.get" });
-    expect(await followDoctor()).toEqual(["force-unlock", "import google_composer_environment"]);
-  });
+  step(
+    "a kill during the build leaves a lock and an environment outside the state, and doctor fixes both",
+    async () => {
+      await interruptAt("SIGKILL", { method: "composer.projects.locations.operations.get" });
+      expect(await followDoctor()).toEqual(["force-unlock", "import google_composer_environment"]);
+    },
+  );
 
-  test("after a kill among the variables, the next deploy sets them all, in the same environment", async () => {
-    const { uuid } = (await cloud.call("GET", `/composer/v1/${ENVIRONMENT}`)).body;
-    await interruptAt("SIGKILL", { method: `${ENVIRONMENTS}.executeAirflowCommand`, body: "import" });
-    expect(await followDoctor()).toEqual(["force-unlock"]);
+  step(
+    "after a kill among the variables, the next deploy sets them all, in the same environment",
+    async () => {
+      const { uuid } = (await cloud.call("GET", `/composer/v1/${ENVIRONMENT}`)).body;
+      await interruptAt("SIGKILL", { method: `${ENVIRONMENTS}.executeAirflowCommand`, body: "import" });
+      expect(await followDoctor()).toEqual(["force-unlock"]);
 
-    await project.terraform("dev", APPLY);
-    expect(Object.fromEntries(cloud.airflows.at(-1)!.variables)).toEqual({
-      one: "1",
-      two: "2",
-      reports: "test-project.reports",
-    });
-    expect((await cloud.call("GET", `/composer/v1/${ENVIRONMENT}`)).body.uuid).toBe(uuid);
-    expect(await project.plannedChanges("dev")).toEqual([]);
-  });
+      await project.terraform("dev", APPLY);
+      expect(Object.fromEntries(cloud.airflows.at(-1)!.variables)).toEqual({
+        one: "1",
+        two: "2",
+        reports: "test-project.reports",
+      });
+      expect((await cloud.call("GET", `/composer/v1/${ENVIRONMENT}`)).body.uuid).toBe(uuid);
+      expect(await project.plannedChanges("dev")).toEqual([]);
+    },
+  );
 });
 
 describe("with local state", () => {
-  withStack(() => ({ secrets: { variables: ["api_key"] } }));
+  const step = withStack(() => ({ secrets: { variables: ["api_key"] } }));
 
-  test("a kill while an account, a bucket, a dataset and a secret are made is fixed by doctor's imports", async () => {
-    const creations = [
-      "iam.projects.serviceAccounts.create",
-      "storage.buckets.insert",
-      "bigquery.datasets.insert",
-      "secretmanager.projects.secrets.create",
-    ];
-    await interruptAt("SIGKILL", ...creations.map((method) => ({ method, afterServing: true })));
-    expect((await followDoctor()).sort()).toEqual([
-      "import google_bigquery_dataset",
-      "import google_secret_manager_secret",
-      "import google_service_account",
-      "import google_storage_bucket",
-    ]);
-    await project.terraform("dev", APPLY);
-    expect(await project.plannedChanges("dev")).toEqual([]);
-  });
+  step(
+    "a kill while an account, a bucket, a dataset and a secret are made is fixed by doctor's imports",
+    async () => {
+      const creations = [
+        "iam.projects.serviceAccounts.create",
+        "storage.buckets.insert",
+        "bigquery.datasets.insert",
+        "secretmanager.projects.secrets.create",
+      ];
+      await interruptAt("SIGKILL", ...creations.map((method) => ({ method, afterServing: true })));
+      expect((await followDoctor()).sort()).toEqual([
+        "import google_bigquery_dataset",
+        "import google_secret_manager_secret",
+        "import google_service_account",
+        "import google_storage_bucket",
+      ]);
+      await project.terraform("dev", APPLY);
+      expect(await project.plannedChanges("dev")).toEqual([]);
+    },
+  );
 
-  test("an alert, its channel and a transfer job that a killed deploy made are imported, not made twice", async () => {
-    const made = () =>
-      cloud.leftovers().filter((name) => /alertPolicies|notificationChannels|transferJobs/.test(name));
-    cloud.paging.limit = 1;
-    project.configure({
-      secrets: { variables: ["api_key"] },
-      alerts: { emails: ["data@example.com"] },
-      pipelines: { bucketMirror: { from: { bucket: "live" }, to: { bucket: "archive" } } },
-    });
-    await project.synth();
-    const creations = [
-      "monitoring.projects.notificationChannels.create",
-      "storagetransfer.transferJobs.create",
-    ];
-    await interruptAt("SIGKILL", ...creations.map((method) => ({ method, afterServing: true })));
-    expect(await followDoctor()).toEqual(
-      expect.arrayContaining([
-        "import google_monitoring_notification_channel",
-        "import google_storage_transfer_job",
-      ]),
-    );
-    await interruptAt("SIGKILL", { method: "monitoring.projects.alertPolicies.create", afterServing: true });
-    expect(await followDoctor()).toContain("import google_monitoring_alert_policy");
+  step(
+    "an alert, its channel and a transfer job that a killed deploy made are imported, not made twice",
+    async () => {
+      const made = () =>
+        cloud.leftovers().filter((name) => /alertPolicies|notificationChannels|transferJobs/.test(name));
+      cloud.paging.limit = 1;
+      project.configure({
+        secrets: { variables: ["api_key"] },
+        alerts: { emails: ["data@example.com"] },
+        pipelines: { bucketMirror: { from: { bucket: "live" }, to: { bucket: "archive" } } },
+      });
+      await project.synth();
+      const creations = [
+        "monitoring.projects.notificationChannels.create",
+        "storagetransfer.transferJobs.create",
+      ];
+      await interruptAt("SIGKILL", ...creations.map((method) => ({ method, afterServing: true })));
+      expect(await followDoctor()).toEqual(
+        expect.arrayContaining([
+          "import google_monitoring_notification_channel",
+          "import google_storage_transfer_job",
+        ]),
+      );
+      await interruptAt("SIGKILL", {
+        method: "monitoring.projects.alertPolicies.create",
+        afterServing: true,
+      });
+      expect(await followDoctor()).toContain("import google_monitoring_alert_policy");
 
-    await project.terraform("dev", APPLY);
-    cloud.paging.limit = 1000;
-    expect(made()).toHaveLength(5);
-    expect(await project.plannedChanges("dev")).toEqual([]);
-    const { alertPolicies } = (await cloud.call("GET", "/monitoring/v3/projects/test-project/alertPolicies"))
-      .body;
-    expect(JSON.stringify(alertPolicies)).toContain('resource.labels.job_id = \\"transferJobs/1\\"');
-  });
+      await project.terraform("dev", APPLY);
+      cloud.paging.limit = 1000;
+      expect(made()).toHaveLength(5);
+      expect(await project.plannedChanges("dev")).toEqual([]);
+      const { alertPolicies } = (
+        await cloud.call("GET", "/monitoring/v3/projects/test-project/alertPolicies")
+      ).body;
+      expect(JSON.stringify(alertPolicies)).toContain('resource.labels.job_id = \\"transferJobs/1\\"');
+    },
+  );
 
-  test("a kill among the files, the grants and the variables is finished by the next deploy alone", async () => {
-    project.write({ "dags/b.py": "# b\n" });
-    project.configure({ variables: { one: "1", three: "3" }, uiUsers: ["group:data@example.com"] });
-    await project.synth();
-    await interruptAt(
-      "SIGKILL",
-      { method: "storage.objects.insert", afterServing: true },
-      { method: "cloudresourcemanager.projects.setIamPolicy", afterServing: true },
-      { method: `${ENVIRONMENTS}.executeAirflowCommand`, body: "import", afterServing: true },
-    );
+  step(
+    "a kill among the files, the grants and the variables is finished by the next deploy alone",
+    async () => {
+      project.write({ "dags/b.py": "# b\n" });
+      project.configure({ variables: { one: "1", three: "3" }, uiUsers: ["group:data@example.com"] });
+      await project.synth();
+      await interruptAt(
+        "SIGKILL",
+        { method: "storage.objects.insert", afterServing: true },
+        { method: "cloudresourcemanager.projects.setIamPolicy", afterServing: true },
+        { method: `${ENVIRONMENTS}.executeAirflowCommand`, body: "import", afterServing: true },
+      );
 
-    await project.terraform("dev", APPLY);
-    expect([...cloud.airflows.at(-1)!.variables.keys()].sort()).toEqual(["one", "reports", "three"]);
-    expect(await project.plannedChanges("dev")).toEqual([]);
-    await project.terraform("dev", ["destroy", "-auto-approve"]);
-    expect(cloud.leftovers()).toEqual([]);
-  });
+      await project.terraform("dev", APPLY);
+      expect([...cloud.airflows.at(-1)!.variables.keys()].sort()).toEqual(["one", "reports", "three"]);
+      expect(await project.plannedChanges("dev")).toEqual([]);
+      await project.terraform("dev", ["destroy", "-auto-approve"]);
+      expect(cloud.leftovers()).toEqual([]);
+    },
+  );
 });

@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import { PACKAGE_ROOT } from "../../support/package-root";
 import { Checkout } from "../support/checkout";
 import { type Outcome, type RunOptions, TEST_PROJECT, type TestCloud } from "../support/cloud";
-import type { Files } from "../support/synth";
+import type { Files } from "../support/files";
 
 export const CLI = path.join(PACKAGE_ROOT, "bin/composer-stack.js");
 export const WORKER = `worker@${TEST_PROJECT}.iam.gserviceaccount.com`;
@@ -51,8 +51,7 @@ export class Project extends Checkout {
 
   /** Starts a program in a process group of its own, which `kill` ends. */
   async start(program: string, args: string[], cwd = this.folder) {
-    const { stdout } = await this.cloud.run(process.execPath, ["-p", "JSON.stringify(process.env)"]);
-    const child = spawn(program, args, { cwd, env: JSON.parse(stdout), detached: true });
+    const child = spawn(program, args, { cwd, env: await this.cloud.env(), detached: true });
     let [unread, ended] = ["", false];
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (unread += chunk));
     const finished = new Promise((resolve) => child.once("close", (code) => ((ended = true), resolve(code))));

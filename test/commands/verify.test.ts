@@ -5,7 +5,7 @@ import { AIRFLOW_API_METHOD, LocalAirflowHost } from "../../rehearsal/airflow";
 import type { AirflowClient } from "../../scripts/airflow/client";
 import { waitForParsing } from "../../scripts/verify/parsing";
 import { startTestCloud, TEST_PROJECT, type TestCloud } from "../support/cloud";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 import {
   accountWith,
   BUCKET,
@@ -16,6 +16,7 @@ import {
   Project,
   WORKER,
 } from "./support";
+import { stepsInOrder } from "../support/steps";
 
 const COPY = "composer_sample_bq_copy_across_locations";
 const [SOURCE, TARGET] = ["shop-data.sales.orders", `${TEST_PROJECT}.sales_eu.orders`];
@@ -84,46 +85,50 @@ describe("on Airflow 2, deployed by Terraform", () => {
     await project.synth();
     await project.apply("dev");
   });
-  afterEach(() => {
+  afterAll(() => cloud.stop());
+
+  const step = stepsInOrder(() => {
     cloud.traffic.reset();
     project.configure({});
   });
-  afterAll(() => cloud.stop());
 
-  test("it passes before the copy has run, and then compares the tables, through 429, 5xx and short pages", async () => {
-    expect(await project.checks("verify")).toMatchObject({
-      failed: [],
-      Tables: { summary: "1 table not copied yet" },
-    });
-    expect(await project.cli(["run", "dev", COPY])).toMatchObject({ exitCode: 0 });
+  step(
+    "it passes before the copy has run, and then compares the tables, through 429, 5xx and short pages",
+    async () => {
+      expect(await project.checks("verify")).toMatchObject({
+        failed: [],
+        Tables: { summary: "1 table not copied yet" },
+      });
+      expect(await project.cli(["run", "dev", COPY])).toMatchObject({ exitCode: 0 });
 
-    cloud.paging.limit = 5;
-    const problems = [
-      cloud.traffic.inject({ method: "storage.objects.list", effect: 503, nth: 3 }),
-      cloud.traffic.inject({ method: AIRFLOW_API_METHOD, effect: 429 }),
-    ];
-    // The roles that the manual gives for verify.
-    const reader = accountWith(
-      cloud,
-      "composer.user",
-      "browser",
-      "storage.bucketViewer",
-      "iam.securityReviewer",
-      "bigquery.metadataViewer",
-      "secretmanager.viewer",
-    );
-    cloud.objects.bucket(BUCKET).policy.grant("roles/storage.objectViewer", reader.member);
-    const { exitCode, output } = await project.cli(["verify", "dev"], reader.env);
-    expect(output.match(/^\S \w+/gm)).toEqual(
-      "Environment APIs Buckets Datasets Grants Files Variables Pools DAGs Tables"
-        .split(" ")
-        .map((name) => `✓ ${name}`),
-    );
-    expect(output).toContain("1 table with the source's schema and row count");
-    expect([exitCode, ...problems.map(({ hits }) => hits)]).toEqual([0, 1, 1]);
-  });
+      cloud.paging.limit = 5;
+      const problems = [
+        cloud.traffic.inject({ method: "storage.objects.list", effect: 503, nth: 3 }),
+        cloud.traffic.inject({ method: AIRFLOW_API_METHOD, effect: 429 }),
+      ];
+      // The roles that the manual gives for verify.
+      const reader = accountWith(
+        cloud,
+        "composer.user",
+        "browser",
+        "storage.bucketViewer",
+        "iam.securityReviewer",
+        "bigquery.metadataViewer",
+        "secretmanager.viewer",
+      );
+      cloud.objects.bucket(BUCKET).policy.grant("roles/storage.objectViewer", reader.member);
+      const { exitCode, output } = await project.cli(["verify", "dev"], reader.env);
+      expect(output.match(/^\S \w+/gm)).toEqual(
+        "Environment APIs Buckets Datasets Grants Files Variables Pools DAGs Tables"
+          .split(" ")
+          .map((name) => `✓ ${name}`),
+      );
+      expect(output).toContain("1 table with the source's schema and row count");
+      expect([exitCode, ...problems.map(({ hits }) => hits)]).toEqual([0, 1, 1]);
+    },
+  );
 
-  test("edits in Airflow show, and the printed command undoes them", async () => {
+  step("edits in Airflow show, and the printed command undoes them", async () => {
     const { call } = await airflowAt();
     await call("PATCH", "v1/variables/greeting", { key: "greeting", value: "hunter2" });
     await call("DELETE", "v1/variables/team");
@@ -145,7 +150,7 @@ describe("on Airflow 2, deployed by Terraform", () => {
     expect((await project.checks("verify")).failed).toEqual([]);
   });
 
-  test("a dropped row, a changed type, a newer source and a lost target each fail", async () => {
+  step("a dropped row, a changed type, a newer source and a lost target each fail", async () => {
     const tableProblems = async () => messages((await project.checks("verify")).Tables);
     const retyped = [id, { name: "buyer", type: "RECORD", fields: [{ name: "since", type: "STRING" }] }];
     cloud.bigquery.putTable(TARGET, { schema: retyped, rows: rows.slice(1) });
@@ -173,23 +178,29 @@ describe("on Airflow 2, deployed by Terraform", () => {
     expect(await tableProblems()).toEqual([`${TARGET} does not exist, though the copy has run`]);
   });
 
-  test("in CI, a lost table is a warning, and the plan account loses the role that it was given", async () => {
-    configureForCi();
-    const verified = await project.cli(["ci", "verify", "dev", "--airflow"]);
-    expect(verified.stdout).toMatch(/\*\*dev: no check failed, 1 with a warning\.\*\*.*✓ DAGs.*! Tables/s);
-    expect(verified.exitCode).toBe(0);
+  step(
+    "in CI, a lost table is a warning, and the plan account loses the role that it was given",
+    async () => {
+      configureForCi();
+      const verified = await project.cli(["ci", "verify", "dev", "--airflow"]);
+      expect(verified.stdout).toMatch(/\*\*dev: no check failed, 1 with a warning\.\*\*.*✓ DAGs.*! Tables/s);
+      expect(verified.exitCode).toBe(0);
 
-    cloud.projects.add("admin-project");
-    const { uniqueId } = cloud.accounts.add("admin-project", "ci-plan@admin-project.iam.gserviceaccount.com");
-    const lockOut = async () => (await project.cli(["ci", "lock-out", "dev"])).output.trim();
-    const done = "The plan account has no rights in the Airflow of dev.";
-    expect(await lockOut()).toBe(done);
-    const { local } = await airflowAt();
-    await local.runCommand(["users", "add-role", "-u", `accounts.google.com:${uniqueId}`, "-r", "Op"]);
-    expect(await lockOut()).toBe(`${done} It had signed in, and held Op until now.`);
-  });
+      cloud.projects.add("admin-project");
+      const { uniqueId } = cloud.accounts.add(
+        "admin-project",
+        "ci-plan@admin-project.iam.gserviceaccount.com",
+      );
+      const lockOut = async () => (await project.cli(["ci", "lock-out", "dev"])).output.trim();
+      const done = "The plan account has no rights in the Airflow of dev.";
+      expect(await lockOut()).toBe(done);
+      const { local } = await airflowAt();
+      await local.runCommand(["users", "add-role", "-u", `accounts.google.com:${uniqueId}`, "-r", "Op"]);
+      expect(await lockOut()).toBe(`${done} It had signed in, and held Op until now.`);
+    },
+  );
 
-  test("a shared account's other grants fail nothing, unless they have the stack's mark", async () => {
+  step("a shared account's other grants fail nothing, unless they have the stack's mark", async () => {
     const member = `serviceAccount:${WORKER}`;
     const { policy } = cloud.projects.get(TEST_PROJECT);
     const grant = (role: string, stack: string) => {
@@ -216,68 +227,76 @@ describe("on Airflow 2, deployed by Terraform", () => {
     ]);
   });
 
-  test("datasets that the caller cannot list are not checked, and DAGs that Airflow has not parsed fail", async () => {
-    const reader = cloud.accounts.add(TEST_PROJECT, `narrow@${TEST_PROJECT}.iam.gserviceaccount.com`).email;
-    for (const role of ["composer.user", "browser", "storage.admin"])
-      cloud.projects.get(TEST_PROJECT).policy.grant(`roles/${role}`, `serviceAccount:${reader}`);
-    const { Grants } = await project.checks("verify", { GOOGLE_IMPERSONATE_SERVICE_ACCOUNT: reader });
-    expect(messages(Grants)).toEqual([
-      expect.stringMatching(/^Could not be checked: the grants on the dataset test-project.sales_eu: .*403/),
-      expect.stringMatching(/^Not checked: datasets of test-project .* You lack bigquery.datasets.get/),
-    ]);
+  step(
+    "datasets that the caller cannot list are not checked, and DAGs that Airflow has not parsed fail",
+    async () => {
+      const reader = cloud.accounts.add(TEST_PROJECT, `narrow@${TEST_PROJECT}.iam.gserviceaccount.com`).email;
+      for (const role of ["composer.user", "browser", "storage.admin"])
+        cloud.projects.get(TEST_PROJECT).policy.grant(`roles/${role}`, `serviceAccount:${reader}`);
+      const { Grants } = await project.checks("verify", { GOOGLE_IMPERSONATE_SERVICE_ACCOUNT: reader });
+      expect(messages(Grants)).toEqual([
+        expect.stringMatching(
+          /^Could not be checked: the grants on the dataset test-project.sales_eu: .*403/,
+        ),
+        expect.stringMatching(/^Not checked: datasets of test-project .* You lack bigquery.datasets.get/),
+      ]);
 
-    cloud.bigquery.putTable(TARGET, { schema, rows: [...rows, { id: 3 }] });
-    const file = cloud.objects.bucket(BUCKET).objects.get("dags/report.py")!;
-    const { updated } = file;
-    Object.assign(file, { updated: "2999-01-01T00:00:00.000Z" });
-    const byHand = await project.cli(["verify", "--wait", "1"]);
-    configureForCi();
-    const inCi = await project.cli(["ci", "verify", "dev", "--airflow", "--wait", "1"]);
-    Object.assign(file, { updated });
-    for (const { exitCode, stdout } of [byHand, inCi]) {
-      expect(stdout).toMatch(/✗ DAGs +After 1 s, Airflow has not parsed/);
-      expect([exitCode, stdout]).toEqual([1, expect.stringContaining("dev: 1 check failed.")]);
-    }
-  });
+      cloud.bigquery.putTable(TARGET, { schema, rows: [...rows, { id: 3 }] });
+      const file = cloud.objects.bucket(BUCKET).objects.get("dags/report.py")!;
+      const { updated } = file;
+      Object.assign(file, { updated: "2999-01-01T00:00:00.000Z" });
+      const byHand = await project.cli(["verify", "--wait", "1"]);
+      configureForCi();
+      const inCi = await project.cli(["ci", "verify", "dev", "--airflow", "--wait", "1"]);
+      Object.assign(file, { updated });
+      for (const { exitCode, stdout } of [byHand, inCi]) {
+        expect(stdout).toMatch(/✗ DAGs +After 1 s, Airflow has not parsed/);
+        expect([exitCode, stdout]).toEqual([1, expect.stringContaining("dev: 1 check failed.")]);
+      }
+    },
+  );
 
-  test("an opened bucket, a lost grant, files that differ and a broken DAG are all reported at once", async () => {
-    project.write({ "dags/draft.py": "" });
-    await project.cli(["sync"]);
-    for (const name of ["draft.py", "old.py"]) rmSync(path.join(project.folder, "dags", name));
-    cloud.objects.delete(BUCKET, "dags/notes.txt");
-    await cloud.objects.write(BUCKET, "dags/by_hand.txt", "");
-    await cloud.objects.write(BUCKET, "dags/report.py", "import airflow\ndag = 1 / 0\n");
-    await cloud.call("PATCH", `/storage/v1/b/${TEST_PROJECT}-eu`, {
-      iamConfiguration: { publicAccessPrevention: "inherited" },
-    });
-    const dataset = `/bigquery/v2/projects/${TEST_PROJECT}/datasets/sales_eu`;
-    const { access } = (await cloud.call("GET", dataset)).body;
-    await cloud.call("PATCH", dataset, {
-      access: access.filter((entry: any) => entry.userByEmail !== WORKER),
-    });
+  step(
+    "an opened bucket, a lost grant, files that differ and a broken DAG are all reported at once",
+    async () => {
+      project.write({ "dags/draft.py": "" });
+      await project.cli(["sync"]);
+      for (const name of ["draft.py", "old.py"]) rmSync(path.join(project.folder, "dags", name));
+      cloud.objects.delete(BUCKET, "dags/notes.txt");
+      await cloud.objects.write(BUCKET, "dags/by_hand.txt", "");
+      await cloud.objects.write(BUCKET, "dags/report.py", "import airflow\ndag = 1 / 0\n");
+      await cloud.call("PATCH", `/storage/v1/b/${TEST_PROJECT}-eu`, {
+        iamConfiguration: { publicAccessPrevention: "inherited" },
+      });
+      const dataset = `/bigquery/v2/projects/${TEST_PROJECT}/datasets/sales_eu`;
+      const { access } = (await cloud.call("GET", dataset)).body;
+      await cloud.call("PATCH", dataset, {
+        access: access.filter((entry: any) => entry.userByEmail !== WORKER),
+      });
 
-    const found = await project.checks("verify");
-    expect(messages(found.Buckets)).toEqual([
-      `gs://${TEST_PROJECT}-eu does not enforce public access prevention`,
-    ]);
-    expect(messages(found.Grants)).toEqual([
-      `The dataset ${TEST_PROJECT}.sales_eu does not grant roles/bigquery.dataEditor to ${WORKER}`,
-    ]);
-    expect(
-      found.Files.problems.map(({ level, message, fix }: any) => `${level}: ${message} > ${fix}`),
-    ).toEqual([
-      "failed: dags/notes.txt is not in the bucket > npx cdktf deploy dev",
-      "failed: dags/report.py differs from the local file > npx cdktf deploy dev",
-      "failed: dags/old.py has left the config, but not the bucket > npx cdktf deploy dev",
-      "failed: dags/draft.py was synced and has left the config; a deploy may not know of it > npx composer-stack sync dev",
-      `warning: dags/by_hand.txt is in the bucket, but not in the config > gcloud storage rm gs://${BUCKET}/dags/by_hand.txt`,
-    ]);
-    expect(messages(found.DAGs)).toEqual([
-      expect.stringMatching(/^dags\/report.py does not import:.*ZeroDivisionError/s),
-    ]);
-  });
+      const found = await project.checks("verify");
+      expect(messages(found.Buckets)).toEqual([
+        `gs://${TEST_PROJECT}-eu does not enforce public access prevention`,
+      ]);
+      expect(messages(found.Grants)).toEqual([
+        `The dataset ${TEST_PROJECT}.sales_eu does not grant roles/bigquery.dataEditor to ${WORKER}`,
+      ]);
+      expect(
+        found.Files.problems.map(({ level, message, fix }: any) => `${level}: ${message} > ${fix}`),
+      ).toEqual([
+        "failed: dags/notes.txt is not in the bucket > npx cdktf deploy dev",
+        "failed: dags/report.py differs from the local file > npx cdktf deploy dev",
+        "failed: dags/old.py has left the config, but not the bucket > npx cdktf deploy dev",
+        "failed: dags/draft.py was synced and has left the config; a deploy may not know of it > npx composer-stack sync dev",
+        `warning: dags/by_hand.txt is in the bucket, but not in the config > gcloud storage rm gs://${BUCKET}/dags/by_hand.txt`,
+      ]);
+      expect(messages(found.DAGs)).toEqual([
+        expect.stringMatching(/^dags\/report.py does not import:.*ZeroDivisionError/s),
+      ]);
+    },
+  );
 
-  test("what may not be read is no pass, and an expired token or a missing environment ends it", async () => {
+  step("what may not be read is no pass, and an expired token or a missing environment ends it", async () => {
     cloud.traffic.inject({ method: AIRFLOW_API_METHOD, url: "variables", effect: 403 });
     const found = await project.checks("verify");
     expect(messages(found.Variables)).toEqual([expect.stringMatching(/^Could not be checked: .*403/)]);

@@ -6,6 +6,7 @@ import { listenOnLoopback } from "../../rehearsal/cloud/core/server";
 import { CLI_FILE, PACKAGE_ROOT } from "../../support/package-root";
 import { Checkout } from "../support/checkout";
 import { startTestCloud, type Outcome, type RunOptions, type TestCloud } from "../support/cloud";
+import { stepsInOrder } from "../support/steps";
 
 // The production example, bootstrapped by a person and from then on worked only by CI's own accounts.
 
@@ -91,21 +92,26 @@ beforeAll(async () => {
 afterAll(() => cloud.stop());
 afterEach(() => editConfig());
 
-test("the bootstrap stack moves its own state into the private, versioned bucket, and plans empty", async () => {
-  expect((await cloud.call("GET", `/storage/v1/b/${BUCKET}`)).body).toMatchObject({
-    versioning: { enabled: true },
-    iamConfiguration: { publicAccessPrevention: "enforced", uniformBucketLevelAccess: { enabled: true } },
-  });
-  config.bootstrap.stateInBucket = true;
-  await checkout.synth(config, { GOOGLE_CLOUD_PROJECT: "someones-sandbox" });
-  await checkout.terraform("bootstrap", ["init", "-migrate-state", "-force-copy"]);
-  expect(await checkout.plannedChanges("bootstrap")).toEqual([]);
-  expect((await stateOf("acme-admin", "bootstrap")).outputs.identity_provider.value).toMatch(
-    /^projects\/\d+\/locations\/global\/workloadIdentityPools\/ci-github\/providers\/github$/,
-  );
-});
+const step = stepsInOrder(() => editConfig());
 
-test("the reviewed plan is applied on another machine, with the files that it was made with", async () => {
+step(
+  "the bootstrap stack moves its own state into the private, versioned bucket, and plans empty",
+  async () => {
+    expect((await cloud.call("GET", `/storage/v1/b/${BUCKET}`)).body).toMatchObject({
+      versioning: { enabled: true },
+      iamConfiguration: { publicAccessPrevention: "enforced", uniformBucketLevelAccess: { enabled: true } },
+    });
+    config.bootstrap.stateInBucket = true;
+    await checkout.synth(config, { GOOGLE_CLOUD_PROJECT: "someones-sandbox" });
+    await checkout.terraform("bootstrap", ["init", "-migrate-state", "-force-copy"]);
+    expect(await checkout.plannedChanges("bootstrap")).toEqual([]);
+    expect((await stateOf("acme-admin", "bootstrap")).outputs.identity_provider.value).toMatch(
+      /^projects\/\d+\/locations\/global\/workloadIdentityPools\/ci-github\/providers\/github$/,
+    );
+  },
+);
+
+step("the reviewed plan is applied on another machine, with the files that it was made with", async () => {
   // The planning job has its own copy of the package, at another depth, and is gone before the apply.
   const copy = path.join(cloud.folder, "runner/work/package");
   mkdirSync(copy, { recursive: true });
@@ -151,7 +157,7 @@ test("the reviewed plan is applied on another machine, with the files that it wa
   cloud.access.denials.length = 0;
 });
 
-test("both accounts verify every grant; what they cannot check is listed, and fails nothing", async () => {
+step("both accounts verify every grant; what they cannot check is listed, and fails nothing", async () => {
   // Google's proxy, for an address that `webAccess` does not allow.
   let airflowCalls = 0;
   const proxy = await listenOnLoopback(
@@ -190,78 +196,86 @@ test("both accounts verify every grant; what they cannot check is listed, and fa
   }
 });
 
-test("a grant lost on a key, a secret or the host fails, as does one left over, which no plan shows", async () => {
-  const key = cloud.keys.key(config.stacks.prod.environment.encryptionKey).policy;
-  const [host, project] = [cloud.projects.get("acme-network").policy, cloud.projects.get(PROD).policy];
-  const bucket = cloud.objects.createBucket(PROD, { name: "left-the-config", location: "EU" }).policy;
-  const before = [key, host, project].map((policy) => [policy, policy.bindings] as const);
-  const email = `composer-prod-worker@${PROD}.iam.gserviceaccount.com`;
-  const worker = `serviceAccount:${email}`;
-  const secret = `/secretmanager/v1/projects/${PROD}/secrets/composer-prod-connections-crm`;
-  const { bindings } = (await cloud.call("GET", `${secret}:getIamPolicy`)).body;
+step(
+  "a grant lost on a key, a secret or the host fails, as does one left over, which no plan shows",
+  async () => {
+    const key = cloud.keys.key(config.stacks.prod.environment.encryptionKey).policy;
+    const [host, project] = [cloud.projects.get("acme-network").policy, cloud.projects.get(PROD).policy];
+    const bucket = cloud.objects.createBucket(PROD, { name: "left-the-config", location: "EU" }).policy;
+    const before = [key, host, project].map((policy) => [policy, policy.bindings] as const);
+    const email = `composer-prod-worker@${PROD}.iam.gserviceaccount.com`;
+    const worker = `serviceAccount:${email}`;
+    const secret = `/secretmanager/v1/projects/${PROD}/secrets/composer-prod-connections-crm`;
+    const { bindings } = (await cloud.call("GET", `${secret}:getIamPolicy`)).body;
 
-  await cloud.call("POST", `${secret}:setIamPolicy`, { policy: {} });
-  const mark = { title: "composer-stack prod", expression: "true" };
-  const role = "roles/cloudkms.cryptoKeyEncrypterDecrypter";
-  // Composer's agent gives way to that of a stack with the same name in another project.
-  const stranger = "serviceAccount:service-1@cloudcomposer-accounts.iam.gserviceaccount.com";
-  key.bindings = key.bindings.map((one) =>
-    one.role === role
-      ? { ...one, members: one.members.map((who) => (who.includes("cloudcomposer") ? stranger : who)) }
-      : one,
-  );
-  host.bindings = host.bindings.map((one) =>
-    one.role.endsWith("sharedVpcAgent") ? { ...one, condition: { ...mark, expression: "false" } } : one,
-  );
-  project.bindings = [
-    ...project.bindings,
-    { role: "roles/composer.user", members: ["user:left@example.com"], condition: mark },
-    { role: "roles/dataproc.editor", members: [worker] },
-  ];
-  bucket.grant("roles/storage.objectUser", worker);
-  cloud.bigquery.ensureDataset({ projectId: PROD, datasetId: "old" }, "EU");
-  const dataset = `/bigquery/v2/projects/${PROD}/datasets/old`;
-  const { access } = (await cloud.call("GET", dataset)).body;
-  await cloud.call("PATCH", dataset, { access: [...access, { role: "WRITER", userByEmail: email }] });
+    await cloud.call("POST", `${secret}:setIamPolicy`, { policy: {} });
+    const mark = { title: "composer-stack prod", expression: "true" };
+    const role = "roles/cloudkms.cryptoKeyEncrypterDecrypter";
+    // Composer's agent gives way to that of a stack with the same name in another project.
+    const stranger = "serviceAccount:service-1@cloudcomposer-accounts.iam.gserviceaccount.com";
+    key.bindings = key.bindings.map((one) =>
+      one.role === role
+        ? { ...one, members: one.members.map((who) => (who.includes("cloudcomposer") ? stranger : who)) }
+        : one,
+    );
+    host.bindings = host.bindings.map((one) =>
+      one.role.endsWith("sharedVpcAgent") ? { ...one, condition: { ...mark, expression: "false" } } : one,
+    );
+    project.bindings = [
+      ...project.bindings,
+      { role: "roles/composer.user", members: ["user:left@example.com"], condition: mark },
+      { role: "roles/dataproc.editor", members: [worker] },
+    ];
+    bucket.grant("roles/storage.objectUser", worker);
+    cloud.bigquery.ensureDataset({ projectId: PROD, datasetId: "old" }, "EU");
+    const dataset = `/bigquery/v2/projects/${PROD}/datasets/old`;
+    const { access } = (await cloud.call("GET", dataset)).body;
+    await cloud.call("PATCH", dataset, { access: [...access, { role: "WRITER", userByEmail: email }] });
 
-  const { exitCode, stdout } = await ci(PLAN, ["verify", "prod"]);
-  for (const [policy, kept] of before) policy.bindings = kept;
-  await cloud.call("POST", `${secret}:setIamPolicy`, { policy: { bindings } });
-  expect(exitCode).toBe(1);
-  expect(stdout.match(/The (project|bucket|dataset|secret|key) .*/g)!.sort()).toEqual([
-    `The bucket left-the-config grants roles/storage.objectUser to ${email}, which the config does not`,
-    `The dataset ${PROD}.old grants roles/bigquery.dataEditor to ${email}, which the config does not`,
-    expect.stringMatching(
-      /^The key .*composer does not grant roles\/cloudkms.* with the condition "composer-stack prod"$/,
-    ),
-    expect.stringMatching(
-      /^The project acme-data-prod grants roles\/composer.user to user:left.*the config does not$/,
-    ),
-    expect.stringMatching(
-      /^The project acme-data-prod grants roles\/dataproc.editor .* if it is meant, add it there$/,
-    ),
-    expect.stringMatching(
-      /^The project acme-network grants .*sharedVpcAgent .* its expression has been changed$/,
-    ),
-    expect.stringMatching(/^The secret .*connections-crm does not grant roles\/secretmanager.secretAccessor/),
-  ]);
-  expect(stdout).toContain(`remove-iam-policy-binding gs://left-the-config --member ${worker} --role`);
-});
+    const { exitCode, stdout } = await ci(PLAN, ["verify", "prod"]);
+    for (const [policy, kept] of before) policy.bindings = kept;
+    await cloud.call("POST", `${secret}:setIamPolicy`, { policy: { bindings } });
+    expect(exitCode).toBe(1);
+    expect(stdout.match(/The (project|bucket|dataset|secret|key) .*/g)!.sort()).toEqual([
+      `The bucket left-the-config grants roles/storage.objectUser to ${email}, which the config does not`,
+      `The dataset ${PROD}.old grants roles/bigquery.dataEditor to ${email}, which the config does not`,
+      expect.stringMatching(
+        /^The key .*composer does not grant roles\/cloudkms.* with the condition "composer-stack prod"$/,
+      ),
+      expect.stringMatching(
+        /^The project acme-data-prod grants roles\/composer.user to user:left.*the config does not$/,
+      ),
+      expect.stringMatching(
+        /^The project acme-data-prod grants roles\/dataproc.editor .* if it is meant, add it there$/,
+      ),
+      expect.stringMatching(
+        /^The project acme-network grants .*sharedVpcAgent .* its expression has been changed$/,
+      ),
+      expect.stringMatching(
+        /^The secret .*connections-crm does not grant roles\/secretmanager.secretAccessor/,
+      ),
+    ]);
+    expect(stdout).toContain(`remove-iam-policy-binding gs://left-the-config --member ${worker} --role`);
+  },
+);
 
-test("the apply account may lock the plan account out of Airflow, and fails if that does not hold", async () => {
-  const username = `accounts.google.com:${cloud.accounts.byEmail.get(PLAN.split(":")[1])!.uniqueId}`;
-  const output = JSON.stringify([{ username, roles: ["Op"] }]);
-  const unmoved = jest.spyOn(airflowOf(PROD), "runCommand").mockResolvedValue({ exitCode: 0, output });
-  const outcome = await ci(applyAccount("prod"), ["lock-out", "prod"]);
-  unmoved.mockRestore();
-  expect(outcome).toMatchObject({
-    exitCode: 1,
-    output: expect.stringContaining("could still use the Airflow"),
-  });
-  expect(cloud.access.denials).toEqual([]);
-});
+step(
+  "the apply account may lock the plan account out of Airflow, and fails if that does not hold",
+  async () => {
+    const username = `accounts.google.com:${cloud.accounts.byEmail.get(PLAN.split(":")[1])!.uniqueId}`;
+    const output = JSON.stringify([{ username, roles: ["Op"] }]);
+    const unmoved = jest.spyOn(airflowOf(PROD), "runCommand").mockResolvedValue({ exitCode: 0, output });
+    const outcome = await ci(applyAccount("prod"), ["lock-out", "prod"]);
+    unmoved.mockRestore();
+    expect(outcome).toMatchObject({
+      exitCode: 1,
+      output: expect.stringContaining("could still use the Airflow"),
+    });
+    expect(cloud.access.denials).toEqual([]);
+  },
+);
 
-test("the plan account refreshes all that the stacks hold, and drift is found", async () => {
+step("the plan account refreshes all that the stacks hold, and drift is found", async () => {
   await cloud.call("DELETE", objectUrl(`${DEV}-composer-dev`, "dags/report_heartbeat.py"));
   const [dev, prod] = await Promise.all([ci(PLAN, ["drift", "dev"]), ci(PLAN, ["drift", "prod"])]);
   expect(succeeded(prod)).toContain("No changes.");
@@ -270,7 +284,7 @@ test("the plan account refreshes all that the stacks hold, and drift is found", 
   expect(cloud.access.denials).toEqual([]);
 });
 
-test("the plan account cannot write state, or read secrets, rows or exported data", async () => {
+step("the plan account cannot write state, or read secrets, rows or exported data", async () => {
   const secret = `/secretmanager/v1/projects/${PROD}/secrets/composer-prod-connections-crm`;
   await cloud.call("POST", `${secret}:addVersion`, { payload: { data: "c3ludGhldGlj" } });
   cloud.bigquery.putTable(`${PROD}.reports.sales`, {
@@ -294,48 +308,54 @@ test("the plan account cannot write state, or read secrets, rows or exported dat
   }
 });
 
-test("dev's apply account reaches neither prod nor other states, and cannot make itself an owner", async () => {
-  const dev = applyAccount("dev");
-  expect((await upload(BUCKET, `${PROD}/prod/default.tflock`, dev)).status).toBe(403);
-  expect((await upload(BUCKET, "acme-admin/bootstrap/default.tflock", dev)).status).toBe(403);
-  expect((await upload(`${PROD}-composer-prod`, "dags/new.py", dev)).status).toBe(403);
+step(
+  "dev's apply account reaches neither prod nor other states, and cannot make itself an owner",
+  async () => {
+    const dev = applyAccount("dev");
+    expect((await upload(BUCKET, `${PROD}/prod/default.tflock`, dev)).status).toBe(403);
+    expect((await upload(BUCKET, "acme-admin/bootstrap/default.tflock", dev)).status).toBe(403);
+    expect((await upload(`${PROD}-composer-prod`, "dags/new.py", dev)).status).toBe(403);
 
-  const project = `/cloudresourcemanager/v1/projects/${DEV}`;
-  const { body: policy } = await cloud.call(
-    "POST",
-    `${project}:getIamPolicy`,
-    { options: { requestedPolicyVersion: 3 } },
-    dev,
-  );
-  policy.bindings.push({ role: "roles/owner", members: [dev] });
-  expect((await cloud.call("POST", `${project}:setIamPolicy`, { policy }, dev)).status).toBe(403);
-});
+    const project = `/cloudresourcemanager/v1/projects/${DEV}`;
+    const { body: policy } = await cloud.call(
+      "POST",
+      `${project}:getIamPolicy`,
+      { options: { requestedPolicyVersion: 3 } },
+      dev,
+    );
+    policy.bindings.push({ role: "roles/owner", members: [dev] });
+    expect((await cloud.call("POST", `${project}:setIamPolicy`, { policy }, dev)).status).toBe(403);
+  },
+);
 
-test("a saved plan that is incomplete, altered, for another stack or stale fails, and changes nothing", async () => {
-  const currency = (value: string) =>
-    editConfig((edited) => (edited.defaults.variables.report_currency = value));
-  currency("CHF");
-  const older = await plan("dev");
-  currency("GBP");
-  const newer = await plan("dev");
+step(
+  "a saved plan that is incomplete, altered, for another stack or stale fails, and changes nothing",
+  async () => {
+    const currency = (value: string) =>
+      editConfig((edited) => (edited.defaults.variables.report_currency = value));
+    currency("CHF");
+    const older = await plan("dev");
+    currency("GBP");
+    const newer = await plan("dev");
 
-  const damaged = path.join(cloud.folder, "damaged");
-  cpSync(newer.saved, damaged, { recursive: true });
-  rmSync(path.join(damaged, ".terraform.lock.hcl"));
-  writeFileSync(path.join(damaged, "plan.tfplan"), readFileSync(path.join(older.saved, "plan.tfplan")));
-  const { output } = await apply("prod", damaged);
-  expect(output).toContain("holds a plan for dev, not for prod");
-  expect(output).toContain(".terraform.lock.hcl is missing");
-  expect(output).toContain("plan.tfplan is not as it was planned");
+    const damaged = path.join(cloud.folder, "damaged");
+    cpSync(newer.saved, damaged, { recursive: true });
+    rmSync(path.join(damaged, ".terraform.lock.hcl"));
+    writeFileSync(path.join(damaged, "plan.tfplan"), readFileSync(path.join(older.saved, "plan.tfplan")));
+    const { output } = await apply("prod", damaged);
+    expect(output).toContain("holds a plan for dev, not for prod");
+    expect(output).toContain(".terraform.lock.hcl is missing");
+    expect(output).toContain("plan.tfplan is not as it was planned");
 
-  succeeded(await apply("dev", newer.saved));
-  const stale = await apply("dev", older.saved);
-  expect(stale.exitCode).toBe(1);
-  expect(stale.output).toContain("Saved plan is stale");
-  expect(airflowOf(DEV).variables.get("report_currency")).toBe("GBP");
-});
+    succeeded(await apply("dev", newer.saved));
+    const stale = await apply("dev", older.saved);
+    expect(stale.exitCode).toBe(1);
+    expect(stale.output).toContain("Saved plan is stale");
+    expect(airflowOf(DEV).variables.get("report_currency")).toBe("GBP");
+  },
+);
 
-test("a state that exists is never replaced by the empty first one", async () => {
+step("a state that exists is never replaced by the empty first one", async () => {
   const before = await stateOf(DEV, "dev");
   const env = { COMPOSER_STACK_INPUTS: JSON.stringify({ bucket: BUCKET, prefix: `${DEV}/dev` }) };
   succeeded(await cloud.run("node", [CLI_FILE, "create-empty-state"], { env }));
@@ -380,7 +400,7 @@ test("every protected stack needs approval, whatever its name, and a run can be 
   expect(await listed("--only=live-eu")).toEqual([["live-eu", false]]);
 });
 
-test("calling a deployed stack disposable is not enough to destroy it", async () => {
+step("calling a deployed stack disposable is not enough to destroy it", async () => {
   const before = cloud.leftovers();
   editConfig((edited) => (edited.stacks.prod.disposable = true));
   const { exitCode, output } = await ci(applyAccount("prod"), ["destroy", "prod"]);
@@ -389,7 +409,7 @@ test("calling a deployed stack disposable is not enough to destroy it", async ()
   expect(cloud.leftovers()).toEqual(before);
 });
 
-test("a disposable stack is destroyed by the account that `ci stacks` names", async () => {
+step("a disposable stack is destroyed by the account that `ci stacks` names", async () => {
   const stacks = JSON.parse(succeeded(await ci(PLAN, ["stacks"])));
   expect(stacks).toMatchObject([
     { name: "dev", needsApproval: false, planAccount: PLAN.split(":")[1] },

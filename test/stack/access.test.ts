@@ -6,7 +6,8 @@ import { Grant } from "../../index";
 import { PROVIDER_VERSION } from "../../support/versions";
 import { accountWith, messages, Project } from "../commands/support";
 import { startTestCloud, TEST_PROJECT, type TestCloud } from "../support/cloud";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
+import { stepsInOrder } from "../support/steps";
 
 // One deployment with every key that grants or sets up data, among grants that others made first.
 
@@ -97,7 +98,9 @@ beforeAll(async () => {
 });
 afterAll(() => cloud.stop());
 
-test("it deploys as declared, plans empty and verifies", async () => {
+const step = stepsInOrder();
+
+step("it deploys as declared, plans empty and verifies", async () => {
   const { body } = await cloud.call("GET", `/storage/v1/b/${OWN_BUCKET}`);
   expect(body.storageClass).toBe("NEARLINE");
   expect(body.lifecycle.rule.map((rule: any) => rule.condition)).toEqual([
@@ -127,7 +130,7 @@ test("it deploys as declared, plans empty and verifies", async () => {
   expect((await project.checks("verify")).failed).toEqual([]);
 });
 
-test("`verify` fails while a grant that has left the config is still deployed", async () => {
+step("`verify` fails while a grant that has left the config is still deployed", async () => {
   project.configure({ roles: STACK.roles.slice(2), datasets: { ...STACK.datasets, ours: dataset } });
   const { Grants, failed } = await project.checks("verify");
   project.configure({});
@@ -141,7 +144,7 @@ test("`verify` fails while a grant that has left the config is still deployed", 
   );
 });
 
-test("`describe` lists the grants, and `doctor` knows what they take", async () => {
+step("`describe` lists the grants, and `doctor` knows what they take", async () => {
   const { stdout } = await project.cli(["describe", "dev"]);
   for (const text of ["pubsub.publisher", SPARK, "slack", "analysts@example.com"])
     expect(stdout).toContain(text);
@@ -154,7 +157,7 @@ test("`describe` lists the grants, and `doctor` knows what they take", async () 
   expect(output).toMatch(`gcloud secrets add-iam-policy-binding projects/${TEST_PROJECT}/secrets/slack `);
 });
 
-test("`verify` notices a rule, an expiry and a grant that were changed by hand", async () => {
+step("`verify` notices a rule, an expiry and a grant that were changed by hand", async () => {
   const rule = [{ action: { type: "Delete" }, condition: { age: 1 } }];
   await cloud.call("PATCH", `/storage/v1/b/${OWN_BUCKET}`, { lifecycle: { rule } });
   await cloud.call("PATCH", `${DATASETS}/ours`, { defaultTableExpirationMs: "3600000" });
@@ -165,7 +168,7 @@ test("`verify` notices a rule, an expiry and a grant that were changed by hand",
     expect(found).toContain(text);
 });
 
-test("what leaves the config is revoked, and what others granted stays", async () => {
+step("what leaves the config is revoked, and what others granted stays", async () => {
   // The owners grant the same by hand, and then the config comes to list one more reader who has access already.
   const [audit, accessor] = ["group:audit@example.com", "roles/secretmanager.secretAccessor"];
   const { body: policy } = await cloud.call(

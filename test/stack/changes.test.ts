@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { AIRFLOW_API_METHOD } from "../../rehearsal/airflow";
 import { Checkout } from "../support/checkout";
 import { SKIP_PAUSES, startTestCloud, TEST_PROJECT, type TestCloud } from "../support/cloud";
+import { stepsInOrder } from "../support/steps";
 
 // One deployment, changed step by step.
 
@@ -73,10 +74,11 @@ beforeAll(async () => {
   await synth();
   await checkout.apply("dev");
 });
-afterEach(() => cloud.traffic.reset());
 afterAll(() => cloud.stop());
 
-test("awkward values and file names arrive intact, and the next plan is empty", async () => {
+const step = stepsInOrder(() => cloud.traffic.reset());
+
+step("awkward values and file names arrive intact, and the next plan is empty", async () => {
   expect(Object.fromEntries(airflow().variables)).toEqual(stack.variables);
   expect(Object.fromEntries(airflow().pools)).toEqual({
     warehouse: { slots: "2", description: "-50% ${x}" },
@@ -88,24 +90,24 @@ test("awkward values and file names arrive intact, and the next plan is empty", 
   expect(await checkout.plannedChanges("dev")).toEqual([]);
 });
 
-test("two commands set them all, with no value among their parameters, and their files are deleted", () => {
+step("two commands set them all, with no value among their parameters, and their files are deleted", () => {
   expect(commands()).toEqual([IMPORT, "pools import data/FILE"]);
   expect(importFiles()).toEqual([]);
 });
 
-test("no token is in the state", () => {
+step("no token is in the state", () => {
   const { GOOGLE_OAUTH_ACCESS_TOKEN } = cloud.clientEnv();
   expect(checkout.stateText()).toContain("composer-dev");
   expect(checkout.stateText()).not.toContain(GOOGLE_OAUTH_ACCESS_TOKEN.slice(0, 12));
 });
 
-test("one byte of one DAG updates one object in place", async () => {
+step("one byte of one DAG updates one object in place", async () => {
   checkout.write({ "dags/ab.py": "9" });
   await synth();
   expect(await checkout.plannedChanges("dev")).toEqual(["update google_storage_bucket_object"]);
 });
 
-test("the plan shows the variable that changes, and only it is sent", async () => {
+step("the plan shows the variable that changes, and only it is sent", async () => {
   stack.variables.team = "platform";
   await synth();
   const { stdout } = await checkout.terraform("dev", ["plan"]);
@@ -118,7 +120,7 @@ test("the plan shows the variable that changes, and only it is sent", async () =
   expect(airflow().restarts).toBe(0);
 });
 
-test("a value that is altered on the way fails the deploy, and the next deploy retries it", async () => {
+step("a value that is altered on the way fails the deploy, and the next deploy retries it", async () => {
   const { variables } = airflow();
   const set = jest
     .spyOn(variables, "set")
@@ -129,40 +131,46 @@ test("a value that is altered on the way fails the deploy, and the next deploy r
   expect(await commandsOfApply()).toEqual([IMPORT]);
 });
 
-test("a late file is waited for, and a deployer whom webAccess shuts out reads back by commands", async () => {
-  let looks = 0;
-  airflow().sees = () => ++looks > 2;
-  cloud.traffic.inject({ method: AIRFLOW_API_METHOD, effect: 403, times: 9 });
-  stack.variables.spaces = '{"a":1}';
-  stack.pools.warehouse.slots = 3;
-  expect(await commandsOfApply()).toEqual([
-    ...Array(3).fill(IMPORT),
-    "pools import data/FILE",
-    "pools list --output=json",
-    "variables get spaces",
-  ]);
-  expect(airflow().variables.get("spaces")).toBe('{"a":1}');
-});
+step(
+  "a late file is waited for, and a deployer whom webAccess shuts out reads back by commands",
+  async () => {
+    let looks = 0;
+    airflow().sees = () => ++looks > 2;
+    cloud.traffic.inject({ method: AIRFLOW_API_METHOD, effect: 403, times: 9 });
+    stack.variables.spaces = '{"a":1}';
+    stack.pools.warehouse.slots = 3;
+    expect(await commandsOfApply()).toEqual([
+      ...Array(3).fill(IMPORT),
+      "pools import data/FILE",
+      "pools list --output=json",
+      "variables get spaces",
+    ]);
+    expect(airflow().variables.get("spaces")).toBe('{"a":1}');
+  },
+);
 
-test("a command line that sees no file fails the deploy, and one that sees only plugins/ is served there", async () => {
-  airflow().sees = () => false;
-  stack.variables.spaces = "three more words";
-  await expect(commandsOfApply()).rejects.toThrow(
-    /After 5 minutes, Airflow's command line sees the variables file in neither/,
-  );
-  expect(importFiles()).toEqual([]);
+step(
+  "a command line that sees no file fails the deploy, and one that sees only plugins/ is served there",
+  async () => {
+    airflow().sees = () => false;
+    stack.variables.spaces = "three more words";
+    await expect(commandsOfApply()).rejects.toThrow(
+      /After 5 minutes, Airflow's command line sees the variables file in neither/,
+    );
+    expect(importFiles()).toEqual([]);
 
-  airflow().sees = (name) => name.startsWith("plugins/");
-  stack.pools.warehouse.slots = 4;
-  expect((await commandsOfApply()).slice(-2)).toEqual([
-    "variables import plugins/FILE",
-    "pools import plugins/FILE",
-  ]);
-  expect([airflow().variables.get("spaces"), importFiles()]).toEqual(["three more words", []]);
-  airflow().sees = () => true;
-});
+    airflow().sees = (name) => name.startsWith("plugins/");
+    stack.pools.warehouse.slots = 4;
+    expect((await commandsOfApply()).slice(-2)).toEqual([
+      "variables import plugins/FILE",
+      "pools import plugins/FILE",
+    ]);
+    expect([airflow().variables.get("spaces"), importFiles()]).toEqual(["three more words", []]);
+    airflow().sees = () => true;
+  },
+);
 
-test("what leaves the config is deleted, and what was made by hand stays", async () => {
+step("what leaves the config is deleted, and what was made by hand stays", async () => {
   airflow().variables.set("by_hand", "mine");
   stack.variables = { team: "two words" };
   stack.pools = {};
@@ -171,23 +179,26 @@ test("what leaves the config is deleted, and what was made by hand stays", async
   expect(airflow().pools.size).toBe(0);
 });
 
-test("connections are set with no update of the environment, read back without the REST API, and deleted", async () => {
-  const extra = { "${x}": "%{y}", verify: false, retries: 2 };
-  stack.connections = { crm: { type: "http", host: "crm", port: 8443, extra }, old: { type: "fs" } };
-  expect(await commandsOfApply()).toEqual(["connections import data/FILE"]);
-  expect(JSON.parse(airflow().connections.get("crm")!.extra)).toEqual(extra);
+step(
+  "connections are set with no update of the environment, read back without the REST API, and deleted",
+  async () => {
+    const extra = { "${x}": "%{y}", verify: false, retries: 2 };
+    stack.connections = { crm: { type: "http", host: "crm", port: 8443, extra }, old: { type: "fs" } };
+    expect(await commandsOfApply()).toEqual(["connections import data/FILE"]);
+    expect(JSON.parse(airflow().connections.get("crm")!.extra)).toEqual(extra);
 
-  cloud.traffic.inject({ method: AIRFLOW_API_METHOD, effect: 403, times: 9 });
-  stack.connections = { crm: { ...stack.connections.crm, host: "new" } };
-  expect((await commandsOfApply()).sort()).toEqual([
-    "connections delete old",
-    "connections get crm --output=json",
-    expect.stringMatching(/^connections import .* --overwrite$/),
-  ]);
-  expect([[...airflow().connections.keys()], airflow().restarts]).toEqual([["crm"], 0]);
-});
+    cloud.traffic.inject({ method: AIRFLOW_API_METHOD, effect: 403, times: 9 });
+    stack.connections = { crm: { ...stack.connections.crm, host: "new" } };
+    expect((await commandsOfApply()).sort()).toEqual([
+      "connections delete old",
+      "connections get crm --output=json",
+      expect.stringMatching(/^connections import .* --overwrite$/),
+    ]);
+    expect([[...airflow().connections.keys()], airflow().restarts]).toEqual([["crm"], 0]);
+  },
+);
 
-test("another major Airflow is a new environment, which gets every variable", async () => {
+step("another major Airflow is a new environment, which gets every variable", async () => {
   stack.environment.imageVersion = "composer-3-airflow-3";
   await commandsOfApply();
   expect(cloud.airflows).toHaveLength(2);
@@ -195,7 +206,7 @@ test("another major Airflow is a new environment, which gets every variable", as
   expect(airflow().connections.get("crm")).toMatchObject({ host: "new", port: 8443 });
 });
 
-test("a broken environment can be destroyed, and nothing is left", async () => {
+step("a broken environment can be destroyed, and nothing is left", async () => {
   cloud.traffic.inject({
     method: "composer.projects.locations.environments.executeAirflowCommand",
     effect: 400,

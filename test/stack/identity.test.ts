@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import path from "node:path";
 import { DEPLOYER } from "../../rehearsal/cloud";
 import { startTestCloud, TEST_PROJECT, type TestCloud } from "../support/cloud";
-import { writeFiles } from "../support/synth";
+import { writeFiles } from "../support/files";
 
 // The deploy steps must act as whoever Terraform acts as.
 

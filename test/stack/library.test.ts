@@ -2,7 +2,7 @@ import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { PACKAGE_ROOT } from "../../support/package-root";
 import { expectSuccess, runCli, startCli } from "../rehearsal/harness";
-import { folderWith, writeFiles } from "../support/synth";
+import { folderWith, writeFiles } from "../support/files";
 
 // examples/library: an app with no config, a project role, a Pub/Sub topic and a pipeline of its own.
 

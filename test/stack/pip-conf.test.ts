@@ -3,6 +3,7 @@ import path from "node:path";
 import { PIP_CONF } from "../../support/pip-conf";
 import { Checkout } from "../support/checkout";
 import { type RunOptions, startTestCloud, TEST_PROJECT, type TestCloud } from "../support/cloud";
+import { stepsInOrder } from "../support/steps";
 
 const BUCKET = "acme-airflow";
 const CERTIFICATE = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
@@ -54,27 +55,32 @@ afterAll(() => cloud.stop());
 
 const KEYS = { pipConf: "pip.conf", requirements: "requirements.txt" };
 
-test("without the password nothing is built, and with it the file is there before Composer is called", async () => {
-  await synth(KEYS);
-  await checkout.terraform("dev", ["init"]);
-  expect(await apply()).toEqual({
-    exitCode: 1,
-    output: expect.stringContaining("${PIP_PASSWORD}, which is not set"),
-  });
-  expect(atInstalls).toEqual([]);
+const step = stepsInOrder();
 
-  expect(await apply({ PIP_PASSWORD: "hunter2/@ $&" })).toMatchObject({ exitCode: 0 });
-  const filled = expect.stringContaining("https://ci:hunter2%2F%40%20%24%26@example.com/simple/");
-  expect(atInstalls.splice(0)).toEqual([filled, filled]);
-});
+step(
+  "without the password nothing is built, and with it the file is there before Composer is called",
+  async () => {
+    await synth(KEYS);
+    await checkout.terraform("dev", ["init"]);
+    expect(await apply()).toEqual({
+      exitCode: 1,
+      output: expect.stringContaining("${PIP_PASSWORD}, which is not set"),
+    });
+    expect(atInstalls).toEqual([]);
 
-test("a plan needs no password, reads no pip.conf, and is empty", async () => {
+    expect(await apply({ PIP_PASSWORD: "hunter2/@ $&" })).toMatchObject({ exitCode: 0 });
+    const filled = expect.stringContaining("https://ci:hunter2%2F%40%20%24%26@example.com/simple/");
+    expect(atInstalls.splice(0)).toEqual([filled, filled]);
+  },
+);
+
+step("a plan needs no password, reads no pip.conf, and is empty", async () => {
   const before = cloud.traffic.requests.length;
   expect(await checkout.plannedChanges("dev")).toEqual([]);
   expect(JSON.stringify(cloud.traffic.requests.slice(before))).not.toMatch(/config(\/|%2F)pip/);
 });
 
-test("each install gets the password of its deploy, also the retry of one that failed", async () => {
+step("each install gets the password of its deploy, also the retry of one that failed", async () => {
   checkout.write({ "requirements.txt": "acme-utils==2" });
   await synth(KEYS);
   cloud.traffic.inject({ url: "pypiPackages", effect: "fail-operation", message: "Failed to install." });
@@ -86,7 +92,7 @@ test("each install gets the password of its deploy, also the retry of one that f
   ]);
 });
 
-test("a password in the file is read at apply, and is in no plan, state, output or checksum", async () => {
+step("a password in the file is read at apply, and is in no plan, state, output or checksum", async () => {
   const written = "[global]\nindex-url = https://me:hunter2@example.com/simple/\ncert = /etc/pip/ca.pem\n";
   checkout.write({ "pip.conf": written });
   await synth(KEYS);
@@ -106,7 +112,7 @@ test("a password in the file is read at apply, and is in no plan, state, output 
 const pipFiles = () =>
   cloud.objects.list(BUCKET).flatMap(({ name }) => (name.startsWith("config/") ? name : []));
 
-test("the files go with the key, and with the stack, and one that was uploaded by hand stays", async () => {
+step("the files go with the key, and with the stack, and one that was uploaded by hand stays", async () => {
   await synth({});
   expect(await apply()).toMatchObject({ exitCode: 0 });
   expect(pipFiles()).toEqual(["config/pip/by-hand.pem"]);

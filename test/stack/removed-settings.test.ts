@@ -7,6 +7,7 @@ import { effectOf } from "../../scripts/ci/effects";
 import { Checkout } from "../support/checkout";
 import { startTestCloud, TEST_PROJECT, type TestCloud } from "../support/cloud";
 import RELEASED from "./fixtures/environment-0.1.0.json";
+import { stepsInOrder } from "../support/steps";
 
 // An environment with every setting that can change, deployed as version 0.1.0 wrote it, and then stripped.
 
@@ -64,15 +65,20 @@ beforeAll(async () => {
 });
 afterAll(() => cloud.stop());
 
-test("the same config plans no update, although Composer reports no CPU for its missing triggerer", async () => {
-  expect((await live()).config.workloadsConfig.triggerer).toEqual({});
-  await synth(EVERY_SETTING);
-  expect(await checkout.plannedChanges("dev")).toEqual(["create terraform_data", "create terraform_data"]);
-});
+const step = stepsInOrder();
+
+step(
+  "the same config plans no update, although Composer reports no CPU for its missing triggerer",
+  async () => {
+    expect((await live()).config.workloadsConfig.triggerer).toEqual({});
+    await synth(EVERY_SETTING);
+    expect(await checkout.plannedChanges("dev")).toEqual(["create terraform_data", "create terraform_data"]);
+  },
+);
 
 let firstStep: object;
 
-test("leaving high resilience is refused at plan, with what to write", async () => {
+step("leaving high resilience is refused at plan, with what to write", async () => {
   const { exitCode, output } = await deploy({});
   expect(exitCode).toBe(1);
   expect(output).toContain("The environment is private, and the config no longer says so");
@@ -81,17 +87,20 @@ test("leaving high resilience is refused at plan, with what to write", async () 
   firstStep = { private: true, workloads: parse(figures) };
 });
 
-test("the first of the two deploys keeps it private, and the one error that the provider drops fails it", async () => {
-  cloud.traffic.inject({ url: "EnablePrivateBuildsOnly", effect: "fail-operation", message: "Broken." });
-  const { exitCode, output } = await deploy(firstStep);
-  expect(exitCode).toBe(1);
-  expect(output).toContain("Composer did not apply `environment.privateBuilds`");
-  const { config } = await live();
-  expect(config.resilienceMode).not.toBe("HIGH_RESILIENCE");
-  expect(config.privateEnvironmentConfig.networkingType).toBe("PRIVATE");
-});
+step(
+  "the first of the two deploys keeps it private, and the one error that the provider drops fails it",
+  async () => {
+    cloud.traffic.inject({ url: "EnablePrivateBuildsOnly", effect: "fail-operation", message: "Broken." });
+    const { exitCode, output } = await deploy(firstStep);
+    expect(exitCode).toBe(1);
+    expect(output).toContain("Composer did not apply `environment.privateBuilds`");
+    const { config } = await live();
+    expect(config.resilienceMode).not.toBe("HIGH_RESILIENCE");
+    expect(config.privateEnvironmentConfig.networkingType).toBe("PRIVATE");
+  },
+);
 
-test("after the second, nothing of the old settings is left, and the plan is empty", async () => {
+step("after the second, nothing of the old settings is left, and the plan is empty", async () => {
   expect(await deploy({ private: false })).toMatchObject({ exitCode: 0 });
   const { config, labels } = await live();
   expect(labels).not.toHaveProperty("team");
@@ -112,34 +121,37 @@ test("after the second, nothing of the old settings is left, and the plan is emp
   expect(await checkout.plannedChanges("dev")).toEqual([]);
 });
 
-test("a network that was attached by hand shows in the plan, and a deploy fails until it is gone", async () => {
-  const composerNetworkAttachment = `projects/${TEST_PROJECT}/regions/us-central1/networkAttachments/link`;
-  const { body } = await cloud.call(
-    "PATCH",
-    `${URL}?updateMask=config.nodeConfig.composerNetworkAttachment`,
-    {
-      config: { nodeConfig: { composerNetworkAttachment } },
-    },
-  );
-  await cloud.call("GET", `/composer/v1/${body.name}`);
-  await synth({ envVariables: { STAGE: "new" } });
-  await checkout.terraform("dev", ["plan", "-out=plan"]);
-  const plan = JSON.parse((await checkout.terraform("dev", ["show", "-json", "plan"])).stdout);
-  expect(plan.resource_changes.flatMap((change: any) => effectOf(change) ?? [])).toEqual([
-    "The change to `envVariables` ends running tasks.",
-    "The environment loses what the config does not have: `network`.",
-  ]);
+step(
+  "a network that was attached by hand shows in the plan, and a deploy fails until it is gone",
+  async () => {
+    const composerNetworkAttachment = `projects/${TEST_PROJECT}/regions/us-central1/networkAttachments/link`;
+    const { body } = await cloud.call(
+      "PATCH",
+      `${URL}?updateMask=config.nodeConfig.composerNetworkAttachment`,
+      {
+        config: { nodeConfig: { composerNetworkAttachment } },
+      },
+    );
+    await cloud.call("GET", `/composer/v1/${body.name}`);
+    await synth({ envVariables: { STAGE: "new" } });
+    await checkout.terraform("dev", ["plan", "-out=plan"]);
+    const plan = JSON.parse((await checkout.terraform("dev", ["show", "-json", "plan"])).stdout);
+    expect(plan.resource_changes.flatMap((change: any) => effectOf(change) ?? [])).toEqual([
+      "The change to `envVariables` ends running tasks.",
+      "The environment loses what the config does not have: `network`.",
+    ]);
 
-  cloud.traffic.inject({ url: "nodeConfig.network", effect: "fail-operation", message: "Broken." });
-  expect(await run("apply", "plan")).toEqual({
-    exitCode: 1,
-    output: expect.stringMatching(/Could not remove network from .*composer-dev: Broken\. Deploy again/),
-  });
-  expect(await run("apply", "-auto-approve")).toMatchObject({ exitCode: 0 });
-  expect((await live()).config.nodeConfig).not.toHaveProperty("composerNetworkAttachment");
-});
+    cloud.traffic.inject({ url: "nodeConfig.network", effect: "fail-operation", message: "Broken." });
+    expect(await run("apply", "plan")).toEqual({
+      exitCode: 1,
+      output: expect.stringMatching(/Could not remove network from .*composer-dev: Broken\. Deploy again/),
+    });
+    expect(await run("apply", "-auto-approve")).toMatchObject({ exitCode: 0 });
+    expect((await live()).config.nodeConfig).not.toHaveProperty("composerNetworkAttachment");
+  },
+);
 
-test("a database cannot leave its zone, and that does not stop a destroy", async () => {
+step("a database cannot leave its zone, and that does not stop a destroy", async () => {
   const replaced = { imageVersion: "composer-3-airflow-3" };
   expect(await deploy({ ...replaced, databaseZone: "us-central1-a" })).toMatchObject({ exitCode: 0 });
   expect(await deploy(replaced)).toEqual({

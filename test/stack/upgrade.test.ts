@@ -2,7 +2,7 @@ import { cpSync } from "node:fs";
 import path from "node:path";
 import { Checkout } from "../support/checkout";
 import { startTestCloud, type TestCloud } from "../support/cloud";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 import { extractRelease } from "../support/release";
 
 // What a release deployed, with its own code and its own examples, is upgraded by today's code.
@@ -62,23 +62,27 @@ test.concurrent.each([
       env,
     });
     expect(synth).toMatchObject({ exitCode: 0 });
-    for (const stack of stacks) await checkout.apply(stack);
+    // The others keep their state in the bucket that the bootstrap stack makes.
+    if (stacks.includes("bootstrap")) await checkout.apply("bootstrap");
+    await Promise.all(stacks.filter((stack) => stack !== "bootstrap").map((stack) => checkout.apply(stack)));
     const airflows = cloud.airflows.map(({ restarts, variables }) => ({
       stopped: false,
       restarts,
       variables: new Map(variables),
     }));
 
-    for (const stack of stacks) {
-      const before = await stateOf(checkout, stack);
-      const readData = await plantData(cloud, before.kept);
-      const data = await readData();
-      expect(new Set(data.map(({ status }) => status))).toEqual(new Set([200]));
+    const before = await Promise.all(stacks.map((stack) => stateOf(checkout, stack)));
+    const readers = await Promise.all(before.map(({ kept }) => plantData(cloud, kept)));
+    const readData = () => Promise.all(readers.map((read) => read()));
+    const data = await readData();
+    for (const ofStack of data) expect(new Set(ofStack.map(({ status }) => status))).toEqual(new Set([200]));
 
-      const deploy = await checkout.cdktf(["deploy", stack, "--auto-approve"], env);
-      expect(deploy).toMatchObject({ exitCode: 0, output: expect.not.stringContaining("Warning") });
-      expect(await stateOf(checkout, stack)).toMatchObject({ lineage: before.lineage, ids: before.ids });
-      expect(await readData()).toEqual(data);
+    const deploy = await checkout.cdktf(["deploy", ...stacks, "--auto-approve"], env);
+    expect(deploy).toMatchObject({ exitCode: 0, output: expect.not.stringContaining("Warning") });
+    expect(await readData()).toEqual(data);
+    for (const [index, stack] of stacks.entries()) {
+      const { lineage, ids } = before[index];
+      expect(await stateOf(checkout, stack)).toMatchObject({ lineage, ids });
       expect(await checkout.plannedChanges(stack)).toEqual([]);
     }
     expect(cloud.airflows).toMatchObject(airflows);

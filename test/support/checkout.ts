@@ -4,7 +4,7 @@ import path from "node:path";
 import { stringify } from "yaml";
 import { PACKAGE_ROOT } from "../../support/package-root";
 import type { RunOptions, TestCloud } from "./cloud";
-import { writeFiles, type Files } from "./synth";
+import { writeFiles, type Files } from "./files";
 
 /** A user's folder with a config in it, whose commands talk to `cloud`. */
 export class Checkout {
@@ -33,12 +33,10 @@ export class Checkout {
     if (exitCode !== 0) throw new Error(output);
   }
 
-  /** Runs `npx cdktf`, with no terminal. */
+  /** Runs what `npx cdktf` finds, with no terminal. */
   cdktf(args: string[], env: RunOptions["env"] = {}) {
-    return this.cloud.run("npx", ["--no", "--", "cdktf", ...args], {
-      cwd: this.folder,
-      env: { CI: "1", ...env },
-    });
+    const program = path.join(this.folder, "node_modules", ".bin", "cdktf");
+    return this.cloud.run(program, args, { cwd: this.folder, env: { CI: "1", ...env } });
   }
 
   directoryOf(stack: string) {

@@ -15,6 +15,7 @@ import {
   type Terraform,
 } from "../../rehearsal/tools";
 import { MemoryAirflow } from "./memory-airflow";
+import { KeptProviders } from "./kept-providers";
 
 export { MemoryAirflow };
 
@@ -46,7 +47,9 @@ export interface TestCloud extends LocalCloud {
   readonly airflows: MemoryAirflow[];
   /** One JSON request, as the deployer unless `as` names another principal. */
   call(verb: string, path: string, body?: object, as?: string): Promise<{ status: number; body: any }>;
-  /** Runs a program that sees this cloud and Terraform, and nothing of the user's own environment but PATH. */
+  /** Variables with which a program sees this cloud and Terraform, and nothing of the user's own but PATH. */
+  env(extra?: RunOptions["env"]): Promise<NonNullable<RunOptions["env"]>>;
+  /** Runs a program with those variables. */
   run(program: string, args: readonly string[], options?: RunOptions): Promise<Outcome>;
   /** Runs Terraform in a folder and returns how it ended. */
   tryTerraform(cwd: string, args: readonly string[], options?: RunOptions): Promise<Outcome>;
@@ -87,18 +90,20 @@ export async function startTestCloud({
     return { status: response.status, body: text ? JSON.parse(text) : undefined };
   };
 
+  const envWith: TestCloud["env"] = async (extra) => ({
+    PATH: process.env.PATH,
+    HOME: home,
+    NO_COLOR: "1",
+    TF_CLI_ARGS: "-no-color",
+    TF_INPUT: "0",
+    COMPOSER_STACK_IAM_WAIT_SECONDS: "0",
+    ...(tool ?? (await ensureTerraform())).env,
+    ...cloud.clientEnv(),
+    ...extra,
+  });
+
   const run: TestCloud["run"] = async (program, args, { cwd = folder, env: extra, signal } = {}) => {
-    const env = {
-      PATH: process.env.PATH,
-      HOME: home,
-      NO_COLOR: "1",
-      TF_CLI_ARGS: "-no-color",
-      TF_INPUT: "0",
-      COMPOSER_STACK_IAM_WAIT_SECONDS: "0",
-      ...(tool ?? (await ensureTerraform())).env,
-      ...cloud.clientEnv(),
-      ...extra,
-    };
+    const env = await envWith(extra);
     return new Promise((resolve) => {
       const settings = { cwd, env, signal, killSignal: "SIGKILL", maxBuffer: Infinity } as const;
       const child = execFile(program, args, settings, (error, stdout, stderr) => {
@@ -109,8 +114,14 @@ export async function startTestCloud({
     });
   };
 
-  const tryTerraform: TestCloud["tryTerraform"] = async (cwd, args, more) =>
-    run((tool ?? (await ensureTerraform())).binary, args, { cwd, ...more });
+  const providers = new KeptProviders();
+  const tryTerraform: TestCloud["tryTerraform"] = async (cwd, args, { env = {}, ...more } = {}) => {
+    // A kept provider would not see other credentials or endpoints.
+    const isUsual = !Object.keys(env).some((name) => name.startsWith("GOOGLE_"));
+    const attached = isUsual && args[0] !== "init" ? await providers.attachIn(cwd, await envWith()) : {};
+    const { binary } = tool ?? (await ensureTerraform());
+    return run(binary, args, { cwd, ...more, env: { ...attached, ...env } });
+  };
 
   const terraform: TestCloud["terraform"] = async (cwd, args, more) => {
     const outcome = await tryTerraform(cwd, args, more);
@@ -119,8 +130,9 @@ export async function startTestCloud({
   };
 
   const stop = async () => {
+    await providers.stop();
     await cloud.stop();
     rmSync(folder, { recursive: true, force: true });
   };
-  return { ...cloud, folder, airflows, call, run, tryTerraform, terraform, stop };
+  return { ...cloud, folder, airflows, call, env: envWith, run, tryTerraform, terraform, stop };
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { PACKAGE_ROOT } from "../../support/package-root";
-import { writeFiles } from "./synth";
+import { writeFiles } from "./files";
 
 /** The start of an app that imports only what a user's can. */
 export const APP_IMPORTS = `

@@ -1,5 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import path from "node:path";
 import { stringify } from "yaml";
 import { NO_SYNCED_FILES } from "../../support/synced-files";
@@ -8,22 +7,9 @@ import { loadConfig } from "../../stacks/config/load";
 import { type Manifest, MANIFEST_FILE } from "../../support/manifest";
 import { UserError } from "../../support/user-error";
 import { readStacks } from "../../scripts/stack/stack";
+import { type Files, folderWith, writeFiles } from "./files";
 
-export type Files = Record<string, string | Buffer>;
-
-export function writeFiles(folder: string, files: Files) {
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
-    writeFileSync(path.join(folder, name), content);
-  }
-}
-
-/** A temporary folder with these files, removed after the tests. */
-export function folderWith(files: Files = {}) {
-  const folder = realpathSync(mkdtempSync(path.join(tmpdir(), process.env.TEST_FOLDER_PREFIX!)));
-  writeFiles(folder, files);
-  return folder;
-}
+export { type Files, folderWith, writeFiles };
 
 /** Reads what was synthesized into `outdir` for one stack. */
 export function readStack(outdir: string, name: string) {

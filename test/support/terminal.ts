@@ -22,8 +22,7 @@ export async function cdktfInTerminal(
   args: string[],
   extra: Record<string, string> = {},
 ): Promise<Terminal> {
-  const { stdout } = await checkout.cloud.run(process.execPath, ["-p", "JSON.stringify(process.env)"]);
-  const env = { ...JSON.parse(stdout), TF_INPUT: "1", ...extra };
+  const env = await checkout.cloud.env({ TF_INPUT: "1", ...extra });
   const terminal = spawn("npx", ["--no", "--", "cdktf", ...args], { cwd: checkout.folder, env, cols: 200 });
   let [raw, isOver] = ["", false];
   const output = (): string => stripVTControlCharacters(raw);

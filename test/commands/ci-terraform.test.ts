@@ -3,7 +3,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { CLI_FILE, PACKAGE_ROOT } from "../../support/package-root";
 import { emptyState } from "../../support/state/terraform-state";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 
 // Endings that real Terraform cannot be brought to on cue.
 
