@@ -1,6 +1,8 @@
 import { mkdirSync } from "node:fs";
 import path from "node:path";
+import { mock } from "node:test";
 import { isDeepStrictEqual } from "node:util";
+import { WriteQuota } from "../rehearsal/cloud/composer/quota";
 import { PACKAGE_ROOT } from "../support/package-root";
 import { lastLines } from "../support/processes";
 import { startTestCloud, type TestCloud } from "../test/support/cloud";
@@ -42,6 +44,8 @@ async function countSteps(
 
 /** Counts the calls of `executeAirflowCommand` that the deploy's step makes, against an in-memory Airflow. */
 export async function run(): Promise<void> {
+  // The commands skip their pauses, and the release alone needs more than two days' quota.
+  const quota = mock.method(WriteQuota.prototype, "spend", () => undefined);
   const cloud = await startTestCloud();
   try {
     const release = path.join(cloud.folder, "release");
@@ -64,7 +68,11 @@ export async function run(): Promise<void> {
     }
     const work = `${VARIABLES} variables and ${Object.keys(STEPS.Set.pools).length} pools`;
     printTable([work, `Commands, ${RELEASE}`, "Commands, today", "Fewer by", "REST calls, today"], rows);
+    console.log(
+      "The in-memory Airflow lists all variables in one reply. A real one takes a call for each 100.",
+    );
   } finally {
+    quota.mock.restore();
     await cloud.stop();
   }
 }
