@@ -3,6 +3,10 @@ import path from "node:path";
 import { PACKAGE_ROOT } from "../../support/package-root";
 import { writeFiles } from "./files";
 
+const LOADERS = ["typescript.js", "module-cache.js"].map(
+  (name) => `-r ${path.join(PACKAGE_ROOT, "bin", name)}`,
+);
+
 /** The start of an app that imports only what a user's can. */
 export const APP_IMPORTS = `
 import { GoogleProvider } from "@cdktf/provider-google/lib/provider";
@@ -20,7 +24,7 @@ export function installOwnApp(folder: string) {
   writeFiles(folder, {
     "cdktf.json": JSON.stringify({
       ...settings,
-      app: `node -r ${path.join(PACKAGE_ROOT, "bin/typescript.js")} main.ts`,
+      app: `node ${LOADERS.join(" ")} main.ts`,
     }),
     "node_modules/composer-stack/index.js": `module.exports = require(${JSON.stringify(path.join(PACKAGE_ROOT, "index.ts"))});`,
   });

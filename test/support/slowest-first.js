@@ -1,13 +1,24 @@
 const Sequencer = require("@jest/test-sequencer").default;
 
+/** By wall time. The unit tests go last, since they are short and keep both cores busy to the end. */
 const SLOWEST = [
   "dags/table-copy",
+  "stack/upgrade",
+  "delivery/ci.",
+  "stack/lifecycle",
   "delivery/package",
   "dags/",
+  "commands/verify",
+  "commands/interrupted-deploy",
+  "stack/sharing",
   "rehearsal/",
-  "delivery/",
   "stack/",
+  "commands/sync",
+  "commands/data",
+  "cloud/terraform",
+  "delivery/",
   "commands/",
+  "bigquery/",
   "",
 ];
 
