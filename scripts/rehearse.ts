@@ -1,46 +1,28 @@
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
-import os from "node:os";
-import path from "node:path";
 import { Command } from "commander";
 import { displayPath } from "../support/paths";
-import { stopAllProcesses } from "../support/processes";
 import { reportFailure } from "../support/user-error";
-import { parseSeconds } from "./arguments";
-import { outputFolder, stateFolder } from "./rehearse/deployment";
-import { recordKept } from "./rehearse/kept";
 import { createLogFolder } from "./rehearse/logs";
+import {
+  announce,
+  keepUp,
+  openWorkFolder,
+  type RehearsalOptions,
+  rehearsalOptions,
+  shutDown,
+  stopSignal,
+} from "./rehearse/open";
+import { PlainRehearsal } from "./rehearse/plain-rehearsal";
 import { Progress } from "./rehearse/progress";
-import { Rehearsal } from "./rehearse/rehearsal";
+import { NeedsFullRehearsal, ReusingRehearsal } from "./rehearse/restore/reusing-rehearsal";
 import { loadSeeds } from "./rehearse/seeds/load";
 import type { Stages } from "./rehearse/stages";
-import { createPrerequisitesOf } from "./rehearse/prerequisites";
-import { withOwnState } from "./rehearse/own-state";
-import { PlainRehearsal } from "./rehearse/plain-rehearsal";
 import { caveatFor, gapRows } from "./rehearse/unknown/gaps";
-import { runApp } from "./stack/app";
-import { chooseStack, configOption } from "./stack/open";
-import { createdBy, findEnvironment } from "./stack/stack";
+import { configOption } from "./stack/open";
+import { findEnvironment } from "./stack/stack";
 
-interface RehearseOptions {
-  readonly config?: string;
-  readonly seeds?: string;
-  readonly dag?: readonly string[];
+interface RehearseOptions extends RehearsalOptions {
   readonly keep?: boolean;
-  readonly timeout: number;
   readonly json?: boolean;
-}
-
-/** Stands in for GOOGLE_CLOUD_PROJECT, which a rehearsal does not read. */
-const DEFAULT_PROJECT = "rehearsal";
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-
-/** Resolves to the exit code that stands for the signal. Later signals are ignored, so that clean-up finishes. */
-function stopSignal(): Promise<number> {
-  return new Promise((resolve) => {
-    for (const signal of STOP_SIGNALS) process.on(signal, () => resolve(128 + os.constants.signals[signal]));
-    // The reader of a pipe has gone.
-    process.stdout.on("error", () => resolve(128 + os.constants.signals.SIGPIPE));
-  });
 }
 
 async function runStages(rehearsal: Stages, options: RehearseOptions): Promise<void> {
@@ -51,26 +33,17 @@ async function runStages(rehearsal: Stages, options: RehearseOptions): Promise<v
   if (!options.keep) await rehearsal.destroy();
 }
 
-async function rehearse(stackName: string | undefined, options: RehearseOptions): Promise<void> {
-  const stopped = stopSignal();
-  // The user's proxy has no way to this machine's loopback.
-  process.env.NO_PROXY = [process.env.NO_PROXY ?? process.env.no_proxy, "127.0.0.1"].filter(Boolean).join();
-  const workFolder = mkdtempSync(path.join(realpathSync(os.tmpdir()), "composer-stack-"));
-  process.once("exit", () => rmSync(workFolder, { recursive: true, force: true, maxRetries: 3 }));
-
-  const env = { COMPOSER_STACK_STATE_DIR: stateFolder(workFolder), GOOGLE_CLOUD_PROJECT: DEFAULT_PROJECT };
-  const all = await runApp({ config: options.config, outdir: outputFolder(workFolder), env });
-  const chosen = chooseStack(all, stackName);
-  const stack = withOwnState(chosen, workFolder);
-  const seeds = findEnvironment(stack) && loadSeeds(stack, options.seeds);
-  const logFolder = createLogFolder();
-
+async function rehearse(
+  stackName: string | undefined,
+  options: RehearseOptions,
+  stopped = stopSignal(),
+): Promise<void> {
+  const opened = await openWorkFolder(stackName, options.config);
+  const seeds = findEnvironment(opened.stack) && loadSeeds(opened.stack, options.seeds);
   const progress = new Progress(options.json ? process.stderr : process.stdout);
-  const configFile = all.find(({ config }) => config)?.config?.file;
-  const source = configFile && (stack.config || stack.bootstrap) ? displayPath(configFile) : "the app";
-  progress.say(`Rehearsing the stack ${stack.name} of ${source} in a local cloud\n`);
-  const setup = { stack, all, configFile, defaultProject: DEFAULT_PROJECT, workFolder, logFolder, progress };
-  const rehearsal = seeds ? new Rehearsal({ ...setup, seeds }) : new PlainRehearsal(setup);
+  const setup = { ...opened, logFolder: createLogFolder(), progress };
+  announce(setup);
+  const rehearsal = seeds ? new ReusingRehearsal({ ...setup, seeds }, options) : new PlainRehearsal(setup);
   const ending = await Promise.race([
     stopped.then((exitCode) => ({ exitCode })),
     runStages(rehearsal, options).then(
@@ -82,23 +55,16 @@ async function rehearse(stackName: string | undefined, options: RehearseOptions)
   if ("exitCode" in ending) {
     progress.close("Stopping");
     process.exitCode = ending.exitCode;
+  } else if (ending.error instanceof NeedsFullRehearsal) {
+    progress.say(`\n${ending.error.message}, so the full rehearsal follows.\n`);
+    await shutDown(rehearsal);
+    return rehearse(stackName, { ...options, fresh: true }, stopped);
   } else {
-    report(rehearsal, ending.error, { progress, logFolder, json: options.json });
-    const { access, cloud } = rehearsal;
-    if (options.keep && access && cloud) {
-      // Only now, so that what the other stacks need cannot change this one's result.
-      const toCome = all.flatMap(createdBy);
-      for (const other of all)
-        if (other !== chosen && !other.bootstrap) createPrerequisitesOf(cloud, other, toCome);
-      recordKept(access);
-      const what = access.signInUrl ? `Airflow is up at ${access.signInUrl}` : "The local cloud is up";
-      progress.say(`\n${what} until you press Ctrl-C.`);
-      progress.say('In this folder, try: npx composer-stack local --sql "SELECT 1"');
-      await stopped;
-    }
+    report(rehearsal, ending.error, options.json);
+    // Only now, so that what the other stacks need cannot change this one's result.
+    if (options.keep && keepUp(rehearsal, progress)) await stopped;
   }
-  await stopAllProcesses();
-  await rehearsal.stop();
+  await shutDown(rehearsal);
   // A stage that was interrupted may still be waiting.
   process.exit();
 }
@@ -106,8 +72,9 @@ async function rehearse(stackName: string | undefined, options: RehearseOptions)
 function report(
   rehearsal: Stages,
   error: Error | undefined,
-  { progress, logFolder, json }: { progress: Progress; logFolder: string; json?: boolean },
+  json = false,
 ): void {
+  const { progress, logFolder } = rehearsal.setup;
   const hints = error ? rehearsal.hints() : [];
   const gaps = gapRows(error ? { ...rehearsal.gaps, onlyStored: [] } : rehearsal.gaps);
   const seconds = Math.round(process.uptime());
@@ -120,14 +87,16 @@ function report(
   } else {
     progress.table([...rehearsal.summary, ...gaps]);
   }
+  const restoredFrom = rehearsal instanceof ReusingRehearsal ? rehearsal.restored?.passedAt : undefined;
+  const verdict = `${error ? "failed" : "passed"} in ${seconds} s${restoredFrom ? " on a restored deployment" : ""}`;
   progress.say(
-    `The rehearsal ${error ? "failed" : "passed"} in ${seconds} s${error ? "" : caveatFor(rehearsal.gaps)}. Logs: ${displayPath(logFolder)}`,
+    `The rehearsal ${verdict}${error ? "" : caveatFor(rehearsal.gaps)}. Logs: ${displayPath(logFolder)}`,
   );
   if (!json) return;
   const { summary, access } = rehearsal;
   const outcome = { passed: !error, error: error?.message, hints, seconds, steps: progress.steps, summary };
   const links = { airflowUrl: access?.airflowUrl, signInUrl: access?.signInUrl };
-  console.log(JSON.stringify({ ...outcome, ...rehearsal.gaps, logFolder, ...links }));
+  console.log(JSON.stringify({ ...outcome, restoredFrom, ...rehearsal.gaps, logFolder, ...links }));
 }
 
 export const command = new Command("rehearse")
@@ -136,14 +105,10 @@ export const command = new Command("rehearse")
   )
   .argument("[stack]", "the stack's name in the config, or bootstrap (default: the only one)")
   .addOption(configOption())
-  .option("--seeds <folder>", "the data and the checks (default: <config>.seeds beside the config)")
-  .option("--dag <id>", "run only this DAG; may be repeated", (id, ids: string[] = []) => [...ids, id])
+  .addOption(rehearsalOptions.seeds)
+  .addOption(rehearsalOptions.dag)
+  .addOption(rehearsalOptions.fresh)
   .option("--keep", "leave the local cloud and the Airflow UI up, even after a failed run")
-  .option(
-    "--timeout <seconds>",
-    "how long a DAG run may go with no task changing its state",
-    parseSeconds,
-    600,
-  )
+  .addOption(rehearsalOptions.timeout)
   .option("--json", "print the result as JSON, and progress on standard error")
-  .action(rehearse);
+  .action((stackName: string | undefined, options: RehearseOptions) => rehearse(stackName, options));

@@ -5,7 +5,8 @@ import { lastLines, type ProcessResult, runProcess } from "../../support/process
 import type { Terraform } from "../../rehearsal/tools";
 import { writeLauncher } from "../../rehearsal/tools/programs";
 import { PROTECTED_STACK } from "../../support/refusals";
-import { PACKAGE_ROOT } from "../../support/package-root";
+import type { StepInputs, StepName } from "../../support/deploy-steps";
+import { CLI_FILE, PACKAGE_ROOT } from "../../support/package-root";
 import { commandLine } from "../../support/shell";
 import { UserError } from "../../support/user-error";
 
@@ -88,10 +89,7 @@ export class Deployment {
     const { workFolder } = options;
     const node = process.execPath;
     await writeLauncher(path.join(workFolder, "bin/cdktf"), [node, path.join(PACKAGE_ROOT, "bin/cdktf.js")]);
-    await writeLauncher(path.join(workFolder, "bin/composer-stack"), [
-      node,
-      path.join(PACKAGE_ROOT, "bin/composer-stack.js"),
-    ]);
+    await writeLauncher(path.join(workFolder, "bin/composer-stack"), [node, CLI_FILE]);
     mkdirSync(path.join(workFolder, "home"), { recursive: true });
     // The app has been run already, and its output has been made safe to rehearse.
     const settings = {
@@ -151,12 +149,11 @@ export class Deployment {
     if (!result.output.includes(PROTECTED_STACK)) this.check("cdktf destroy", result);
   }
 
-  /** The type of each resource in the state, as often as it occurs. */
-  async resourceTypes(): Promise<string[]> {
-    const listed = await this.terraform(["state", "list"]);
-    this.check("terraform state list", listed);
-    const types = listed.stdout.split("\n").map((address) => address.split(".")[0] ?? "");
-    return types.filter((type) => type !== "" && type !== "data");
+  /** Runs one of the deploy's steps as Terraform would. */
+  async runStep<Name extends StepName>(name: Name, inputs: StepInputs[Name], cwd: string): Promise<void> {
+    const env = { ...this.env, COMPOSER_STACK_INPUTS: JSON.stringify(inputs) };
+    const { logFile } = this.options;
+    this.check(name, await runProcess(process.execPath, [CLI_FILE, name], { cwd, env, logFile }));
   }
 
   private cdktf(verb: string): Promise<ProcessResult> {

@@ -52,7 +52,7 @@ export class Rehearsal extends Stages<RehearsalSetup> {
   private downloads?: DownloadProxy;
   private airflowVersion!: string;
   private google!: GoogleClient;
-  private environment!: Environment;
+  protected environment!: Environment;
 
   constructor(setup: RehearsalSetup) {
     super(setup);
@@ -64,16 +64,17 @@ export class Rehearsal extends Stages<RehearsalSetup> {
     const spec = launchSpecOf(stack);
     const setUpTools = async () => {
       const terraform = await ensureTerraform();
-      const [discoveryDir, airflow] = await Promise.all([
+      const [discoveryDir, airflow, engine] = await Promise.all([
         ensureDiscoveryDocuments(),
         ensureAirflow(spec.airflowMajor, spec.pypiPackages),
         ensureBigQueryEngine(),
         ensureDatabaseTemplate(spec.airflowMajor),
       ]);
-      return { terraform, discoveryDir, airflow };
+      return { terraform, discoveryDir, airflow, engine };
     };
     const tools = await progress.step("Find the tools", setUpTools, { quiet: true });
     this.airflowVersion = tools.airflow.version;
+    this.onToolsFound([tools.terraform.binary, tools.discoveryDir, tools.airflow.python, tools.engine.python]);
 
     await this.startCloud(tools, async (cloud) => {
       await this.serveDownloads(cloud);
@@ -86,6 +87,9 @@ export class Rehearsal extends Stages<RehearsalSetup> {
       this.google = new GoogleClient(auth);
     });
   }
+
+  /** Called with their paths, before anything is started. */
+  protected onToolsFound(_tools: readonly string[]): void {}
 
   protected createPrerequisites(cloud: LocalCloud, stack: Stack): void {
     createStateBucket(cloud, this.setup.all);

@@ -6,11 +6,12 @@ import { ensureBigQueryEngine, type Terraform } from "../../rehearsal/tools";
 import { refuse } from "../../support/user-error";
 import { Deployment, isolatedEnvironment, outputFolder } from "./deployment";
 import type { KeptRehearsal } from "./kept";
+import { recordedInOwnState } from "./own-state";
 import type { Progress } from "./progress";
 import type { SummaryRow } from "./summary";
 import { type Gaps, gapsOf } from "./unknown/gaps";
 import { PLACEHOLDER_ACCOUNT } from "./unknown/placeholders";
-import type { StackCopy } from "./unknown/stack-copy";
+import type { Decisions, StackCopy } from "./unknown/stack-copy";
 import {
   detachFromOtherStacks,
   openCopy,
@@ -35,7 +36,7 @@ export interface StagesSetup {
   readonly progress: Progress;
 }
 
-interface Tools {
+export interface Tools {
   readonly terraform: Terraform;
   readonly discoveryDir: string;
 }
@@ -49,9 +50,11 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
   cloud?: LocalCloud;
   protected readonly host: LocalAirflowHost;
   protected up!: { readonly cloud: LocalCloud; readonly deployment: Deployment };
+  /** What is left out of the stack. If it is set before `start`, there is no trial. */
+  protected decisions?: Decisions;
   private isDeployed = false;
 
-  constructor(protected setup: Setup) {
+  constructor(public setup: Setup) {
     this.host = new LocalAirflowHost(setup);
   }
 
@@ -112,6 +115,7 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
   private async leaveOutWhatCannotBeRehearsed(tools: Tools): Promise<StackCopy> {
     const { stack, defaultProject: project, workFolder, logFolder, progress } = this.setup;
     const { terraform } = tools;
+    if (this.decisions) saveDecisions(this.decisions, stack, workFolder);
     const copy = openCopy(stack.folder, workFolder);
     const startCloud = async () => {
       const cloud = await this.cloudFor(copy, tools, {
@@ -122,7 +126,7 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
         env: isolatedEnvironment({ workFolder, terraform, project, cloudEnv: cloud.clientEnv() }),
       };
     };
-    if (needsTrial(copy)) {
+    if (!this.decisions && needsTrial(copy)) {
       await progress.step("Find out what can be rehearsed", () =>
         runTrial(copy, {
           stackFolder: stack.folder,
@@ -134,7 +138,8 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
       );
     }
     writeCopy(copy, stack.folder);
-    saveDecisions(copy, stack, workFolder);
+    this.decisions = copy.decisions;
+    saveDecisions(this.decisions, stack, workFolder);
     detachFromOtherStacks(outputFolder(workFolder));
     this.setup = { ...this.setup, stack: withStandInValues(stack, copy) };
     this.gaps = gapsOf(copy);
@@ -142,11 +147,13 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
   }
 
   async deploy(): Promise<void> {
-    const { deployment } = this.up;
-    await this.setup.progress.step("cdktf deploy", async () => {
-      await deployment.deploy();
-      this.summary.push(...(await this.describeDeployed(await deployment.resourceTypes())));
-    });
+    await this.setup.progress.step("cdktf deploy", () => this.up.deployment.deploy());
+    await this.noteDeployed();
+  }
+
+  protected async noteDeployed(): Promise<void> {
+    const types = recordedInOwnState(this.up.cloud, this.setup.stack).map(({ type }) => type);
+    this.summary.push(...(await this.describeDeployed(types)));
     this.isDeployed = true;
   }
 

@@ -20,8 +20,7 @@ export function countsRow(stack: Stack, types: readonly string[]): SummaryRow {
     .filter(({ mayExist }) => !mayExist)
     .map((kind) => [count([kind.type]), kind.noun, pluralOf(kind)] as const)
     .sort(([, a], [, b]) => Number(b === "environment") - Number(a === "environment"));
-  const inData = stack.files.filter(({ isData }) => isData).length;
-  const files = [count(["google_storage_bucket_object"]) + inData, "file"] as const;
+  const files = [stack.files.length, "file"] as const;
   const grants = [count(kinds.map((kind) => kind.grants?.type)), "grant"] as const;
   return ["Deployed", listed([...resources, files, grants]).join(", ")];
 }

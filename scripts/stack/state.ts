@@ -32,9 +32,14 @@ export function namedStates(all: readonly Stack[]): NamedState[] {
   return all.flatMap((stack) => stateKeyOf(stack) ?? []);
 }
 
-/** The address of one of the files that Terraform's gcs backend keeps for the stack, if it uses that backend. */
-export function remoteStateUrl({ state }: Stack, extension: "tfstate" | "tflock"): string | undefined {
-  return state.bucket && objectUrl(state.bucket, path.posix.join(state.prefix ?? "", `default.${extension}`));
+/** The name of one of the objects that Terraform's gcs backend keeps for the stack. */
+export function stateObjectName({ state }: Stack, extension: "tfstate" | "tflock"): string {
+  return path.posix.join(state.prefix ?? "", `default.${extension}`);
+}
+
+/** That object's address, if the stack uses that backend. */
+export function remoteStateUrl(stack: Stack, extension: "tfstate" | "tflock"): string | undefined {
+  return stack.state.bucket && objectUrl(stack.state.bucket, stateObjectName(stack, extension));
 }
 
 export function canReadState({ state }: Stack): boolean {

@@ -37,6 +37,11 @@ export class Operations {
     return { ...json };
   }
 
+  /** Resolves once all that have been started have ended. */
+  async settled(): Promise<void> {
+    await Promise.all([...this.byName.values()].map(({ ended }) => ended));
+  }
+
   /** Answers as soon as the work ends. Answering "not yet" at once would cost Terraform a 10-second pause. */
   async poll(name: string): Promise<JsonObject> {
     const { json, ended } = found(this.byName.get(name), `Operation ${name}`);

@@ -6,6 +6,8 @@ export interface LoggedRequest {
   readonly verb: string;
   /** Path and query, percent-decoded. */
   readonly url: string;
+  /** The same, as they were sent. Left out for calls to Airflow. */
+  readonly sentUrl?: string;
   principal?: Principal;
   /** The JSON that was sent. Left out for uploads and for secret values. */
   body?: string;

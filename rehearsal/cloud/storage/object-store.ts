@@ -4,7 +4,7 @@ import path from "node:path";
 import { pipeline } from "node:stream/promises";
 import crc32c from "crc-32/crc32c";
 import { ServiceError } from "../core/errors";
-import type { JsonObject } from "../core/types";
+import type { JsonObject, Principal } from "../core/types";
 import { Bucket, type BucketSettings } from "./bucket";
 
 /** Bytes on disk. The file never changes, and goes when its object is replaced or deleted. */
@@ -28,6 +28,8 @@ export interface StoredObject extends Content {
   /** Its bucket's storage class when it was written. A later change of that leaves it as it is. */
   readonly defaultStorageClass: string;
   readonly settings: ObjectSettings;
+  /** Who uploaded it, if anyone did. */
+  readonly uploader?: Principal;
 }
 
 export interface ObjectChange {
@@ -79,6 +81,11 @@ export class ObjectStore {
 
   find(bucket: string, name: string): StoredObject | undefined {
     return this.bucket(bucket).objects.get(name);
+  }
+
+  /** Those of every bucket. */
+  all(): StoredObject[] {
+    return [...this.buckets.values()].flatMap(({ objects }) => [...objects.values()]);
   }
 
   /** Sorted by name. */
@@ -145,14 +152,20 @@ export class ObjectStore {
     rmSync(content.file, { force: true });
   }
 
-  put(bucket: string, name: string, content: Content, settings: ObjectSettings): StoredObject {
+  put(
+    bucket: string,
+    name: string,
+    content: Content,
+    settings: ObjectSettings,
+    uploader?: Principal,
+  ): StoredObject {
     checkObjectName(name);
-    const replaced = this.find(bucket, name);
     const generation = (this.lastGeneration = Math.max(this.lastGeneration + 1, Date.now() * 1000));
     const now = new Date().toISOString();
     const times = { timeCreated: now, updated: now };
     const defaultStorageClass = this.bucket(bucket).settings.storageClass ?? "STANDARD";
-    const object = {
+    this.bytesWritten += content.size;
+    return this.place({
       ...content,
       ...times,
       bucket,
@@ -161,9 +174,15 @@ export class ObjectStore {
       metageneration: 1,
       defaultStorageClass,
       settings,
-    };
+      uploader,
+    });
+  }
+
+  /** Stores an object as it is given, with its own generation and times. The store takes over its file. */
+  place(object: StoredObject): StoredObject {
+    const { bucket, name } = object;
+    const replaced = this.find(bucket, name);
     this.bucket(bucket).objects.set(name, object);
-    this.bytesWritten += object.size;
     this.announce({ bucket, name, object });
     if (replaced) this.discard(replaced);
     return object;

@@ -62,7 +62,8 @@ function begin(cloud: CloudContext, request: ApiRequest, metadata: JsonObject, c
       cloud.objects.discard(content);
       throw error;
     }
-    return objectJson(cloud, cloud.objects.put(bucket, name, content, mergePatch({}, given)));
+    const object = cloud.objects.put(bucket, name, content, mergePatch({}, given), request.principal);
+    return objectJson(cloud, object);
   };
 }
 

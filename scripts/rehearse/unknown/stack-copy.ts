@@ -35,6 +35,7 @@ export interface Decisions {
   readonly unanswered: readonly string[];
   readonly omittedArguments: readonly string[];
   readonly unprotected: readonly [address: string, settings: readonly Protection[]][];
+  readonly assumedApis: readonly string[];
 }
 
 const isResource = ({ keys }: Block): boolean => keys[0] === "resource" || keys[0] === "data";
@@ -54,7 +55,7 @@ export class StackCopy {
   /** By address, the settings that are switched off because they would stop the destroy of the rest. */
   readonly unprotected: Map<string, readonly Protection[]>;
   /** APIs, as `PROJECT/API`, that a resource of an unknown kind uses before the stack has enabled them. */
-  readonly assumedApis = new Set<string>();
+  readonly assumedApis: Set<string>;
   readonly providers: Providers;
   private readonly blocks: ReadonlyMap<string, Block>;
   private readonly rest: Json;
@@ -72,6 +73,7 @@ export class StackCopy {
     this.unanswered = new Set(earlier?.unanswered);
     this.omittedArguments = new Set(earlier?.omittedArguments);
     this.unprotected = new Map(earlier?.unprotected);
+    this.assumedApis = new Set(earlier?.assumedApis);
     for (const block of blocks) {
       const reason = this.whyItCannotRun(block);
       if (reason) this.leaveOut(block.address, reason);
@@ -84,12 +86,13 @@ export class StackCopy {
       unanswered: [...this.unanswered],
       omittedArguments: [...this.omittedArguments],
       unprotected: [...this.unprotected],
+      assumedApis: [...this.assumedApis],
     };
   }
 
   /** Grows with each thing that is decided about the copy. */
   get decisionCount(): number {
-    return Object.values(this.decisions).flat().length + this.assumedApis.size;
+    return Object.values(this.decisions).flat().length;
   }
 
   /** The google resources and data sources of unknown kinds that are still in. */

@@ -16,6 +16,7 @@ export const CONFIGURATION_FILE = "cdk.tf.json";
 const SIGN_IN_TYPE = /^google_iam_workload_identity_pool/;
 
 const readJson = (file: string): Json => JSON.parse(readFileSync(file, "utf8")) as Json;
+export const readConfiguration = (folder: string): Json => readJson(path.join(folder, CONFIGURATION_FILE));
 const decisionsFile = (workFolder: string, stack: string): string =>
   path.join(workFolder, `left-out-of-${stack}.json`);
 
@@ -50,7 +51,7 @@ export function openCopy(folder: string, workFolder: string): StackCopy {
   const stack = readStack(folder);
   const file = stack && decisionsFile(workFolder, stack.name);
   const decisions = file && existsSync(file) ? (readJson(file) as unknown as Decisions) : undefined;
-  return new StackCopy(readJson(path.join(folder, CONFIGURATION_FILE)), ownershipIn(stack), decisions);
+  return new StackCopy(readConfiguration(folder), ownershipIn(stack), decisions);
 }
 
 /** Makes the copy all that Terraform finds in the folder. */
@@ -61,8 +62,8 @@ export function writeCopy(copy: StackCopy, folder: string): void {
 }
 
 /** For the commands of `local`, which run the app again. */
-export function saveDecisions(copy: StackCopy, stack: Stack, workFolder: string): void {
-  writeFileSync(decisionsFile(workFolder, stack.name), JSON.stringify(copy.decisions));
+export function saveDecisions(decisions: Decisions, stack: Stack, workFolder: string): void {
+  writeFileSync(decisionsFile(workFolder, stack.name), JSON.stringify(decisions));
 }
 
 /** The cdktf CLI would insist on the stacks whose states this one reads, and on those that read its state. */
