@@ -32,7 +32,8 @@ const LOCAL_OPTIONS: AirflowOptions = {
   "logging-colored_console_log": "False",
   // A run that a schedule started would race the seeds and the run that is checked.
   "scheduler-use_job_schedule": "False",
-  "scheduler-scheduler_idle_sleep_time": "0.3",
+  // It is woken when a task or a run changes its state.
+  "scheduler-scheduler_idle_sleep_time": "1",
 };
 
 const LOCAL_OPTIONS_BY_VERSION: Readonly<Record<AirflowMajor, AirflowOptions>> = {

@@ -55,8 +55,8 @@ export class Supervisor {
     this.port.catch(() => undefined);
   }
 
-  /** Runs Airflow's command line, or the inspection of the DAG files, in a forked process. */
-  async run(program: "airflow" | "inspect", args: readonly string[]): Promise<CommandResult> {
+  /** Runs one of the PROGRAMS of supervisor.py in a forked process. */
+  async run(program: "airflow" | "inspect" | "parse", args: readonly string[]): Promise<CommandResult> {
     const id = ++this.lastId;
     const outputFile = path.join(this.options.cwd, `command-${id}.out`);
     const finished = new Promise<number>((resolve) => this.waiting.set(id, resolve));

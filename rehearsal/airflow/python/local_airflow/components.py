@@ -6,20 +6,18 @@ any of them reads the settings.
 
 import asyncio
 import os
-import signal
 import socket
-import sqlite3
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import partial
 from importlib import import_module as module
 from importlib.metadata import version
 from typing import Any
 
-from local_airflow import gate, google_clients
+from local_airflow import gate, google_clients, shortcuts, wakeups
 
 AIRFLOW_2 = version("apache-airflow").startswith("2.")
+SCHEDULER_BELL, PROCESSOR_BELL = wakeups.Bell(), wakeups.Bell()
 
 # Imported once before the scheduler forks, where each task and each parse would take seconds over them.
 TASK_IMPORTS = [
@@ -36,17 +34,17 @@ TASK_IMPORTS = [
 
 def load_airflow() -> None:
     """Import what every component needs. Airflow reads its settings from the environment at this point."""
-    from sqlalchemy import event
-    from sqlalchemy.engine import Engine
-
-    def skip_disk_syncs(connection: Any, _record: Any) -> None:
-        connection.cursor().execute("PRAGMA synchronous=OFF")
-
-    event.listen(Engine, "connect", skip_disk_syncs)
+    shortcuts.tune_sqlite()
     google_clients.use_local_cloud()
     module("airflow.__main__")
     module("airflow.models").import_all_models()
     module("airflow.providers_manager").ProvidersManager().initialize_providers_configuration()
+
+
+def load_for_components() -> None:
+    """Do once what each component would do as it starts."""
+    module("sqlalchemy.orm").configure_mappers()
+    module("airflow.cli.cli_parser").get_parser()
 
 
 def load_task_imports() -> None:
@@ -59,16 +57,27 @@ def run_cli(*args: str) -> None:
     module("airflow.__main__").main()
 
 
-def hold_database_open() -> None:
-    """Without one lasting reader, SQLite folds its write-ahead log away each time a connection closes."""
-    connection = sqlite3.connect(os.path.join(os.environ["AIRFLOW_HOME"], "airflow.db"))
-    connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("SELECT count(*) FROM dag").fetchall()
-    signal.pause()
+def watch_database() -> None:
+    wakeups.ring_at_each_change_of_state(SCHEDULER_BELL)
+
+
+def parse_first(*files: str) -> None:
+    """Put files, named as `dags/report.py`, at the front of the DAG processor's queue, in this order."""
+    request = module("airflow.models.dagbag").DagPriorityParsingRequest
+    with module("airflow.utils.session").create_session() as session:
+        # A file can be asked for only once, and the processor puts each in front of the one before.
+        session.query(request).delete()
+        for name in reversed(files):
+            path = name.removeprefix("dags/")
+            fields = [os.path.join(os.environ["DAGS_FOLDER"], path)] if AIRFLOW_2 else ["dags-folder", path]
+            session.add(request(*fields))
+    PROCESSOR_BELL.ring()
 
 
 def create_web_app() -> Any:
     if AIRFLOW_2:
+        shortcuts.trust_api_description()
+        shortcuts.load_permissions_once()
         return module("airflow.www.app").create_app()
     return module("airflow.api_fastapi.main").app
 
@@ -101,19 +110,29 @@ def serve_web(listener: socket.socket) -> None:
 
 
 def process_dags() -> None:
+    wakeups.let_bell_wake_processor(PROCESSOR_BELL)
     if not AIRFLOW_2:
         return run_cli("dag-processor")
     # Airflow 2's command refuses SQLite, though the processor works on it once it has a write-ahead log.
     arguments = module("airflow.cli.cli_parser").get_parser().parse_args(["dag-processor"])
     runner = module("airflow.cli.commands.dag_processor_command")._create_dag_processor_job_runner(arguments)
-    # The processor uses this without importing it, which shows when there is no DAG file yet.
-    module("multiprocessing.connection")
     module("airflow.jobs.job").run_job(job=runner.job, execute_callable=runner._execute)
 
 
 # The log servers would listen on every interface, and the logs are on this disk anyway.
+def schedule() -> None:
+    wakeups.let_bell_wake_scheduler(SCHEDULER_BELL)
+    if AIRFLOW_2:
+        shortcuts.keep_database_engine()
+    run_cli("scheduler", "--skip-serve-logs")
+
+
+def run_triggers() -> None:
+    run_cli("triggerer", "--skip-serve-logs")
+
+
 WORKERS: dict[str, Callable[[], None]] = {
     "dag-processor": process_dags,
-    "scheduler": partial(run_cli, "scheduler", "--skip-serve-logs"),
-    "triggerer": partial(run_cli, "triggerer", "--skip-serve-logs"),
+    "scheduler": schedule,
+    "triggerer": run_triggers,
 }

@@ -25,7 +25,7 @@ from local_airflow import components, inspection
 
 REPLIES = 3
 MOST_RESTARTS = 3
-PROGRAMS: dict[str, Callable[..., None]] = {"airflow": components.run_cli, "inspect": inspection.write_report}
+PROGRAMS: dict[str, Callable[..., None]] = {"airflow": components.run_cli, "inspect": inspection.write_report, "parse": components.parse_first}
 
 
 def reply(**message: Any) -> None:
@@ -127,10 +127,12 @@ def main(log_folder: str) -> None:
     os.environ["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] = f"http://127.0.0.1:{port}/execution/"
 
     supervisor = Supervisor(log_folder)
-    supervisor.start_part("database", components.hold_database_open)
+    supervisor.start_part("database", components.watch_database)
     preload(components.load_airflow)
+    preload(components.load_for_components)
     supervisor.start_part("webserver", partial(components.serve_web, listener))
     preload(components.load_task_imports)
+    preload(inspection.warm_up)
     for name, work in components.WORKERS.items():
         supervisor.start_part(name, work)
     reply(port=port)

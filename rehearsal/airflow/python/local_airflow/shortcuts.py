@@ -1,0 +1,41 @@
+"""Spares Airflow waits and repeated work that change nothing here. All but the first are for Airflow 2."""
+
+from functools import cache
+from importlib import import_module as module
+from typing import Any
+
+
+def tune_sqlite() -> None:
+    from sqlalchemy import event
+    from sqlalchemy.engine import Engine
+    from sqlalchemy.ext.compiler import compiles
+    from sqlalchemy.sql.functions import now
+
+    def skip_disk_syncs(connection: Any, _record: Any) -> None:
+        connection.cursor().execute("PRAGMA synchronous=OFF")
+
+    event.listen(Engine, "connect", skip_disk_syncs)
+    # SQLite's own clock has whole seconds, so the scheduler would take a new run to be in the future.
+    compiles(now, "sqlite")(lambda *_args, **_options: "strftime('%Y-%m-%d %H:%M:%f999', 'now')")
+
+
+def keep_database_engine() -> None:
+    """A task builds two new engines to be rid of pooled connections, and so compiles its queries three times.
+
+    SQLite's engine has no pool.
+    """
+    settings: Any = module("airflow.settings")
+    settings.reconfigure_orm = lambda *_args, **_options: None
+
+
+def trust_api_description() -> None:
+    specification: Any = module("connexion.spec").Specification
+    specification._validate_spec = classmethod(lambda *_args: None)
+
+
+def load_permissions_once() -> None:
+    """Every caller is the same administrator, whose permissions take longer to load than most requests to serve."""
+    user: Any = module("airflow.providers.fab.auth_manager.models.anonymous_user").AnonymousUser
+    load = user.perms.fget
+    loaded = cache(lambda: load(user()))
+    user.perms = property(lambda _self: loaded())
