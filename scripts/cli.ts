@@ -7,6 +7,7 @@ const SUBCOMMANDS: readonly string[] = [
   "check",
   "describe",
   "rehearse",
+  "dev",
   "local",
   "doctor",
   "run",

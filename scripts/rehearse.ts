@@ -43,7 +43,9 @@ async function rehearse(
   const progress = new Progress(options.json ? process.stderr : process.stdout);
   const setup = { ...opened, logFolder: createLogFolder(), progress };
   announce(setup);
-  const rehearsal = seeds ? new ReusingRehearsal({ ...setup, seeds }, options) : new PlainRehearsal(setup);
+  const rehearsal = seeds
+    ? new ReusingRehearsal({ ...setup, seeds, isKept: options.keep }, options)
+    : new PlainRehearsal(setup);
   const ending = await Promise.race([
     stopped.then((exitCode) => ({ exitCode })),
     runStages(rehearsal, options).then(
@@ -62,18 +64,14 @@ async function rehearse(
   } else {
     report(rehearsal, ending.error, options.json);
     // Only now, so that what the other stacks need cannot change this one's result.
-    if (options.keep && keepUp(rehearsal, progress)) await stopped;
+    if (options.keep && (await Promise.race([keepUp(rehearsal), stopped]))) await stopped;
   }
   await shutDown(rehearsal);
   // A stage that was interrupted may still be waiting.
   process.exit();
 }
 
-function report(
-  rehearsal: Stages,
-  error: Error | undefined,
-  json = false,
-): void {
+function report(rehearsal: Stages, error: Error | undefined, json = false): void {
   const { progress, logFolder } = rehearsal.setup;
   const hints = error ? rehearsal.hints() : [];
   const gaps = gapRows(error ? { ...rehearsal.gaps, onlyStored: [] } : rehearsal.gaps);

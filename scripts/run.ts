@@ -1,8 +1,8 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { UserError } from "../support/user-error";
-import { AirflowClient, type TaskInstance } from "./airflow/client";
-import { countStates, followRun, waitForDag } from "./airflow/follow";
+import { AirflowClient, type DagRun, type TaskInstance } from "./airflow/client";
+import { countStates, describeTask, followRun, waitForDag } from "./airflow/follow";
 import { TaskLogs } from "./airflow/late-logs";
 import { parseMoment, parseSeconds } from "./arguments";
 import { GoogleClient } from "./google/client";
@@ -16,13 +16,13 @@ interface RunOptions {
   readonly config?: string;
   readonly conf?: object;
   readonly logicalDate?: Date;
+  readonly task?: string;
   readonly unpause?: boolean;
   readonly wait: number;
   readonly timeout?: number;
   readonly json?: boolean;
 }
 
-const QUIET_STATES = ["none", "scheduled", "queued"];
 const MOST_LOGS_SHOWN = 3;
 /** The web server answers 502 or 504 while it restarts or is overloaded, and the run goes on meanwhile. */
 const LONGEST_OUTAGE_SECONDS = 600;
@@ -52,9 +52,28 @@ async function connect(
   return { airflow: new AirflowClient(google.withPatience(patience), environment), lastEdit };
 }
 
-function describeTask({ label, state, attempt, seconds }: TaskInstance): string {
-  const took = ["success", "failed"].includes(state) && seconds ? ` in ${seconds.toFixed(1)} s` : "";
-  return `  ${state.padEnd(15)} ${label}${took}${attempt > 1 ? ` (attempt ${attempt})` : ""}`;
+/** A task needs the results of those before it, so it is run again in a run that has them. */
+async function clearTask(
+  airflow: AirflowClient,
+  dagId: string,
+  taskId: string,
+  logicalDate?: Date,
+): Promise<DagRun> {
+  const run = await airflow.findRun(dagId, logicalDate);
+  if (!run) {
+    const which = logicalDate ? ` of the logical date ${logicalDate.toISOString()}` : "";
+    throw new UserError(`${dagId} has no run${which} in which to run ${taskId}. Run it once without --task.`);
+  }
+  const state = await airflow.runState(run);
+  if (state !== "success" && state !== "failed")
+    throw new UserError(
+      `The run ${run.runId} is still ${state}. Wait for it, or pick another with --logical-date.`,
+    );
+  const taskIds = new Set((await airflow.tasks(run)).map((task) => task.taskId));
+  if (!taskIds.has(taskId))
+    throw new UserError(`The run ${run.runId} has no task ${taskId}. It has: ${[...taskIds].join(", ")}`);
+  await airflow.clearTask(run, taskId);
+  return run;
 }
 
 async function runDag(stackName: string, dagId: string, options: RunOptions): Promise<void> {
@@ -74,17 +93,29 @@ async function runDag(stackName: string, dagId: string, options: RunOptions): Pr
   }
   if (dag.paused) await airflow.unpause(dagId);
 
-  const run = await airflow.trigger(dagId, options);
-  say(`Triggered ${dagId} as ${run.runId}`);
-  const { succeeded, tasks, failedTasks } = await followRun(airflow, run, {
+  const { task: only } = options;
+  const run = await (only
+    ? clearTask(airflow, dagId, only, options.logicalDate)
+    : airflow.trigger(dagId, options));
+  say(only ? `Running ${only} again in ${run.runId}` : `Triggered ${dagId} as ${run.runId}`);
+  const isWanted = ({ taskId }: TaskInstance): boolean => !only || taskId === only;
+  const outcome = await followRun(airflow, run, {
     timeoutSeconds: options.timeout,
-    onChange: (task) => QUIET_STATES.includes(task.state) || say(describeTask(task)),
+    onChange(task) {
+      const line = isWanted(task) && describeTask(task);
+      if (line) say(line);
+    },
   });
+  const [tasks, failedTasks] = [outcome.tasks.filter(isWanted), outcome.failedTasks.filter(isWanted)];
+  const succeeded = only
+    ? tasks.length > 0 && tasks.every(({ state }) => state === "success")
+    : outcome.succeeded;
   const logs = new TaskLogs(airflow, run, say);
   for (const task of failedTasks.slice(0, MOST_LOGS_SHOWN)) {
     say(`\nLog of ${task.label}:\n${await logs.read(task)}\n`);
   }
-  say(`${dagId} ${succeeded ? "succeeded" : "failed"}. Tasks: ${countStates(tasks)}`);
+  const verdict = succeeded ? "succeeded" : only && failedTasks.length === 0 ? "did not run" : "failed";
+  say(`${only ?? dagId} ${verdict}. Tasks: ${countStates(tasks)}`);
   if (options.json) console.log(JSON.stringify({ ...run, succeeded, tasks }, null, 2));
   process.exitCode = succeeded ? 0 : 1;
 }
@@ -96,6 +127,12 @@ export const command = new Command("run")
   .addOption(configOption())
   .option("--conf <json>", "the run's parameters", parseConf)
   .option("--logical-date <date>", "the run's logical date (default: now)", parseMoment)
+  .addOption(
+    new Option(
+      "--task <id>",
+      "run only this task again, in the latest run or that of --logical-date",
+    ).conflicts("conf"),
+  )
   .option("--unpause", "unpause the DAG if it is paused")
   .option("--wait <seconds>", "how long to wait for Airflow to parse the DAG", parseSeconds, 300)
   .option("--timeout <seconds>", "stop following, and fail, after this long; the run goes on", parseSeconds)

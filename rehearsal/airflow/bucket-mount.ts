@@ -1,4 +1,13 @@
-import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync, utimesSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  utimesSync,
+} from "node:fs";
 import path from "node:path";
 import type { ObjectChange, ObjectStore } from "../cloud/storage/object-store";
 import { DataWriteBack } from "./data-write-back";
@@ -39,10 +48,14 @@ export class BucketMount {
     }, SETTLE_MS);
   }
 
+  cancelReparse(): void {
+    clearTimeout(this.reparseTimer);
+  }
+
   stop(): void {
     this.unsubscribe();
     this.dataWriter.stop();
-    clearTimeout(this.reparseTimer);
+    this.cancelReparse();
   }
 
   private apply({ name, object }: ObjectChange): void {
@@ -54,7 +67,7 @@ export class BucketMount {
     const file = path.join(this.folder, name);
     try {
       if (object) this.write(object.file, file);
-      else rmSync(file, { force: true });
+      else this.remove(name);
     } catch (error) {
       // Nor is a name that is too long for a file, or that is another object's folder.
       process.emitWarning(`Airflow will not see the object ${name}: ${(error as Error).message}`);
@@ -63,11 +76,24 @@ export class BucketMount {
     if (top === "data") this.dataWriter.markInStep(name);
   }
 
+  /** With the folders that it leaves empty, since a bucket has none. */
+  private remove(name: string): void {
+    rmSync(path.join(this.folder, name), { force: true });
+    for (let up = path.dirname(name); up.includes("/"); up = path.dirname(up)) {
+      const folder = path.join(this.folder, up);
+      if (!existsSync(folder) || readdirSync(folder).length > 0) return;
+      rmdirSync(folder);
+    }
+  }
+
   /** By way of a rename, so that Airflow never reads half a file. */
   private write(source: string, file: string): void {
     const incoming = path.join(this.folder, ".incoming");
     mkdirSync(path.dirname(file), { recursive: true });
     copyFileSync(source, incoming);
     renameSync(incoming, file);
+    // Python's cache misses an edit within the same second that keeps the size.
+    if (file.endsWith(".py"))
+      rmSync(path.join(file, "../__pycache__"), { recursive: true, force: true, maxRetries: 3 });
   }
 }

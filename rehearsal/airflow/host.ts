@@ -17,9 +17,12 @@ export class LocalAirflowHost implements AirflowHost {
 
   constructor(private readonly options: Omit<LocalAirflowOptions, "env">) {}
 
-  /** Starts loading the Airflow of an environment that is about to be created. A wrong guess costs a restart. */
+  /**
+   * Starts loading the Airflow of an environment that is about to be created. A wrong guess costs a restart.
+   * That Airflow parses no DAG file until it is asked to.
+   */
   prepare(expected: LaunchSpec, cloud: LocalCloud): void {
-    const airflow = this.launch(expected, cloud);
+    const airflow = this.launch(expected, cloud, true);
     // A failure is reported when the environment is created.
     airflow.catch(() => undefined);
     this.prepared.set(keyOf(expected), airflow);
@@ -53,10 +56,11 @@ export class LocalAirflowHost implements AirflowHost {
     this.prepared.clear();
   }
 
-  private launch(spec: LaunchSpec, cloud: LocalCloud): Promise<LocalAirflow> {
+  private launch(spec: LaunchSpec, cloud: LocalCloud, parsesWhenAsked = false): Promise<LocalAirflow> {
     const name = `airflow-${++this.launches}`;
     return LocalAirflow.launch(spec, cloud, {
       env: this.env,
+      parsesWhenAsked,
       publicPackages: this.publicPackages,
       workFolder: path.join(this.options.workFolder, name),
       logFolder: path.join(this.options.logFolder, name),

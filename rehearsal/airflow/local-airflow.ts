@@ -24,6 +24,8 @@ export interface LocalAirflowOptions {
   readonly env?: Readonly<Record<string, string>>;
   /** For an environment with an index of its own: the packages that may come from the public one instead. */
   readonly publicPackages?: readonly string[];
+  /** No DAG file is parsed before the first call of `parse`, so none sees half a deploy. */
+  readonly parsesWhenAsked?: boolean;
 }
 
 /** The variables that Composer sets for DAGs, and the account's credentials. */
@@ -49,6 +51,7 @@ export class LocalAirflow implements RunningAirflow {
   private frontDoor!: Listener;
   private readonly frontDoorKey = randomUUID();
   private mount?: BucketMount;
+  private wasAskedToParse = false;
 
   private constructor(
     private spec: LaunchSpec,
@@ -106,18 +109,25 @@ export class LocalAirflow implements RunningAirflow {
   async runCommand(args: readonly string[]): Promise<CommandResult> {
     const result = await (await this.supervisor).run("airflow", args);
     const [command = "", subcommand] = args;
-    if (["variables", "connections"].includes(command) && subcommand !== "get") this.reparse();
+    if (["variables", "connections"].includes(command) && subcommand !== "get") this.mount?.reparseSoon();
     return result;
   }
 
-  reparse(): void {
-    this.mount?.reparseSoon();
+  /**
+   * Resolves once the DAG processor has nothing left to do, and has parsed these files since the call. They take
+   * the place of the pass over all files that the latest change to the bucket would have started.
+   */
+  async parse(files: readonly string[] = []): Promise<void> {
+    this.mount?.cancelReparse();
+    this.wasAskedToParse = true;
+    const { exitCode, output } = await (await this.supervisor).run("parse", files);
+    if (exitCode !== 0) throw new Error(`Asking Airflow to parse the DAG files failed:\n${output}`);
   }
 
-  /** Imports every DAG file as this Airflow does, with its variables and its account. */
-  async inspectDags(): Promise<DagReport> {
+  /** Imports the DAG files, all or `only` some, as this Airflow does, with its variables and its account. */
+  async inspectDags(only: readonly string[] = []): Promise<DagReport> {
     const reportFile = path.join(this.folders.home, "dag-report.json");
-    const { exitCode, output } = await (await this.supervisor).run("inspect", [reportFile]);
+    const { exitCode, output } = await (await this.supervisor).run("inspect", [reportFile, ...only]);
     if (exitCode !== 0) throw new Error(`Importing the DAG files ended the process:\n${output}`);
     return JSON.parse(await readFile(reportFile, "utf8")) as DagReport;
   }
@@ -141,6 +151,7 @@ export class LocalAirflow implements RunningAirflow {
       }),
       LOCAL_AIRFLOW_FRONT_DOOR_KEY: this.frontDoorKey,
       LOCAL_AIRFLOW_SHORT_WAITS: "1",
+      ...(this.options.parsesWhenAsked && !this.wasAskedToParse && { LOCAL_AIRFLOW_PARSE_WHEN_ASKED: "1" }),
       ...this.options.env,
     };
     return new Supervisor({ python: install.python, env, cwd: folders.home, logFolder });

@@ -183,8 +183,36 @@ export class AirflowClient {
     return ((await this.google.find<{ total_entries: number }>(url))?.total_entries ?? 0) > 0;
   }
 
+  /** The one of that logical date, or else the one with the latest. */
+  async findRun(dagId: string, logicalDate?: Date): Promise<DagRun | undefined> {
+    const field = this.major === 2 ? "execution_date" : "logical_date";
+    const date = logicalDate?.toISOString();
+    const params = {
+      order_by: this.major === 2 ? "-execution_date" : "-run_after",
+      limit: 1,
+      ...(date && { [`${field}_gte`]: date, [`${field}_lte`]: date }),
+    };
+    type Reply = { dag_runs: { dag_run_id: string }[] };
+    const [run] = (await this.google.call<Reply>(this.url("dags", dagId, "dagRuns"), { params })).dag_runs;
+    return run && { dagId, runId: run.dag_run_id };
+  }
+
+  /** Has the scheduler run one task of a run again, in all its mapped instances. */
+  async clearTask({ dagId, runId }: DagRun, taskId: string): Promise<void> {
+    const body = {
+      dag_run_id: runId,
+      task_ids: [taskId],
+      dry_run: false,
+      only_failed: false,
+      reset_dag_runs: true,
+      ...(this.major === 3 && { run_on_latest_version: true }),
+    };
+    await this.google.call(this.url("dags", dagId, "clearTaskInstances"), { body });
+  }
+
+  /** It may be gone already. */
   async deleteRun(run: DagRun): Promise<void> {
-    await this.google.call(this.runUrl(run), { method: "DELETE" });
+    await this.google.find(this.runUrl(run), { method: "DELETE" });
   }
 
   async tasks(run: DagRun): Promise<TaskInstance[]> {

@@ -14,7 +14,7 @@ const REST_PER_POLL = 9;
 const LONGEST_REST_MS = 30_000;
 
 /** Counts polls from 1: quickly at first, and every few seconds once it is clear that the wait is long. */
-async function* polls(timeoutSeconds: number): AsyncGenerator<number> {
+async function* polls(timeoutSeconds: number, shortestRestMs = 250): AsyncGenerator<number> {
   const started = Date.now();
   let count = 0;
   do {
@@ -22,7 +22,7 @@ async function* polls(timeoutSeconds: number): AsyncGenerator<number> {
     yield ++count;
     const waited = Date.now() - started;
     const earned = Math.min((Date.now() - asked) * REST_PER_POLL, waited / 10, LONGEST_REST_MS);
-    await sleep(Math.max(Math.min(250 + waited / 30, 5000), earned));
+    await sleep(Math.max(Math.min(shortestRestMs + waited / 30, 5000), earned));
   } while (Date.now() - started < timeoutSeconds * 1000);
 }
 
@@ -71,20 +71,22 @@ export interface FollowOptions {
   readonly timeoutSeconds?: number;
   /** Gives up once no task has changed its state for this long. @default never */
   readonly stallSeconds?: number;
+  /** Between two looks, at first. @default 250 */
+  readonly shortestRestMs?: number;
   /** Called whenever a task is seen in a new state, with all of the run's tasks. */
-  readonly onChange?: (task: TaskInstance, tasks: readonly TaskInstance[]) => void;
+  readonly onChange?: (task: TaskInstance, tasks: readonly TaskInstance[]) => unknown;
 }
 
 /** Follows a run to its end. */
 export async function followRun(
   airflow: AirflowClient,
   run: DagRun,
-  { timeoutSeconds = Infinity, stallSeconds = Infinity, onChange }: FollowOptions = {},
+  { timeoutSeconds = Infinity, stallSeconds = Infinity, shortestRestMs, onChange }: FollowOptions = {},
 ): Promise<RunOutcome> {
   const seen = new Map<string, TaskInstance>();
   let tasks: TaskInstance[] = [];
   let changedAt = Date.now();
-  for (const timer = polls(timeoutSeconds); !(await timer.next()).done;) {
+  for (const timer = polls(timeoutSeconds, shortestRestMs); !(await timer.next()).done;) {
     // The state comes first, so that the tasks of a finished run are final too.
     const state = await airflow.runState(run);
     tasks = await airflow.tasks(run);
@@ -95,7 +97,7 @@ export async function followRun(
       seen.delete(key);
       seen.set(key, task);
       changedAt = Date.now();
-      onChange?.(task, tasks);
+      await onChange?.(task, tasks);
     }
     if (state === "success" || state === "failed") {
       const failedTasks = [...seen.values()].filter((task) => task.state === "failed");
@@ -106,6 +108,13 @@ export async function followRun(
     }
   }
   throw new UserError(`${run.dagId} has not finished after ${timeoutSeconds} s: ${unfinished(tasks)}`);
+}
+
+/** A line for a task that has started, or has ended. Undefined while it is waiting to. */
+export function describeTask({ label, state, attempt, seconds }: TaskInstance): string | undefined {
+  if (["none", "scheduled", "queued"].includes(state)) return undefined;
+  const took = ["success", "failed"].includes(state) && seconds ? ` in ${seconds.toFixed(1)} s` : "";
+  return `  ${state.padEnd(15)} ${label}${took}${attempt > 1 ? ` (attempt ${attempt})` : ""}`;
 }
 
 function unfinished(tasks: readonly TaskInstance[]): string {

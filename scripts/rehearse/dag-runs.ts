@@ -4,7 +4,7 @@ import { displayPath } from "../../support/paths";
 import type { LocalCloud } from "../../rehearsal/cloud";
 import { refuse, UserError } from "../../support/user-error";
 import type { AirflowClient, DagRun, TaskInstance } from "../airflow/client";
-import { countStates, followRun, type RunOutcome, waitForDag } from "../airflow/follow";
+import { countStates, followRun, waitForDag } from "../airflow/follow";
 import { causeOfFailure } from "../airflow/task-log";
 import { type Check, checkCopy, checkObject, checkTable, checkWritten } from "./checks";
 import type { PlannedRun, Seeds } from "./seeds/load";
@@ -17,13 +17,24 @@ export interface RunContext {
   /** By the id of the DAG that they follow. */
   readonly checks: ReadonlyMap<string, DeclaredChecks>;
   readonly taskLogFolder: string;
-  /** DAG files must have been parsed since, so that they have seen every file and variable. */
-  readonly deployedAt: Date;
   /** How long a DAG may take to be parsed, and a run may go with no task changing its state. */
   readonly timeoutSeconds: number;
-  /** Called about once a minute during a long run. */
-  onProgress(line: string): void;
-  onFinished(line: string): void;
+  readonly observer: RunObserver;
+}
+
+export interface RunObserver {
+  /** Between two looks at a run, at first. */
+  readonly shortestRestMs?: number;
+  /** `failure` says why the task has just failed, in its last attempt or an earlier one. */
+  onTask(
+    run: DagRun,
+    task: TaskInstance,
+    tasks: readonly TaskInstance[],
+    failure: () => Promise<string>,
+  ): unknown;
+  onFinished?(line: string): void;
+  /** It has shown why tasks failed, so the error need not. */
+  readonly showsFailures?: boolean;
 }
 
 export interface RunResult {
@@ -53,6 +64,10 @@ export function planRuns(dagIds: readonly string[], seeds: Seeds, only: readonly
   return [...seeds.sequences, ...unlisted].map((runs) => runs.filter(isWanted));
 }
 
+export function dagIdsIn(sequences: readonly PlannedRun[][]): string[] {
+  return [...new Set(sequences.flat().map(({ dagId }) => dagId))];
+}
+
 /** Runs the sequences side by side. Each stops at its first problem, and all the problems are thrown together. */
 export async function runDags(context: RunContext, sequences: readonly PlannedRun[][]): Promise<RunResult[]> {
   const limit = pLimit(DAGS_AT_ONCE);
@@ -78,9 +93,9 @@ async function runOne(
   planned: PlannedRun,
   earlier: Map<string, DagRun>,
 ): Promise<RunResult> {
-  const { airflow, cloud, timeoutSeconds } = context;
+  const { airflow, cloud, timeoutSeconds, observer } = context;
   const { dagId, logicalDate } = planned;
-  const dag = await waitForDag(airflow, dagId, { timeoutSeconds, parsedAfter: context.deployedAt });
+  const dag = await waitForDag(airflow, dagId, { timeoutSeconds });
   if (dag.paused) await airflow.unpause(dagId);
 
   // Airflow keeps one run for each logical date.
@@ -90,11 +105,15 @@ async function runOne(
   const started = performance.now();
   const run = await airflow.trigger(dagId, planned);
   earlier.set(key, run);
-  const { succeeded, tasks, failedTasks } = await followWithProgress(context, run);
+  const { succeeded, tasks, failedTasks } = await followRun(airflow, run, {
+    stallSeconds: timeoutSeconds,
+    shortestRestMs: observer.shortestRestMs,
+    onChange: (task, all) => observer.onTask(run, task, all, () => describeFailure(context, run, task)),
+  });
   const seconds = ((performance.now() - started) / 1000).toFixed(1);
-  context.onFinished(`${dagId} ${succeeded ? "succeeded" : "failed"} in ${seconds} s`);
+  observer.onFinished?.(`${dagId} ${succeeded ? "succeeded" : "failed"} in ${seconds} s`);
   if (!succeeded) {
-    const shown = failedTasks.slice(0, MOST_PROBLEMS_SHOWN);
+    const shown = failedTasks.slice(0, observer.showsFailures ? 0 : MOST_PROBLEMS_SHOWN);
     const causes = await Promise.all(shown.map((task) => describeFailure(context, run, task)));
     throw new UserError([`${dagId} failed. Tasks: ${countStates(tasks)}`, ...causes].join("\n"));
   }
@@ -118,16 +137,20 @@ async function runOne(
   return { dagId, tasks: countStates(tasks), checks };
 }
 
-function followWithProgress(context: RunContext, run: DagRun): Promise<RunOutcome> {
-  let saidAt = Date.now();
-  return followRun(context.airflow, run, {
-    stallSeconds: context.timeoutSeconds,
-    onChange(_, tasks) {
-      if (Date.now() - saidAt < PROGRESS_EVERY_MS) return;
-      saidAt = Date.now();
-      context.onProgress(`${run.dagId} so far: ${countStates(tasks)}`);
+/** Says how each run ends, if there are several, and about once a minute how a long one stands. */
+export function briefObserver(say: (line: string) => void, dagCount: number): RunObserver {
+  const saidAt = new Map<DagRun, number>();
+  return {
+    // Several runs at once keep Airflow busy enough.
+    shortestRestMs: dagCount > 1 ? undefined : 100,
+    onTask(run, _, tasks) {
+      const last = saidAt.get(run);
+      if (last !== undefined && Date.now() - last < PROGRESS_EVERY_MS) return;
+      saidAt.set(run, Date.now());
+      if (last !== undefined) say(`${run.dagId} so far: ${countStates(tasks)}`);
     },
-  });
+    onFinished: dagCount > 1 ? say : undefined,
+  };
 }
 
 async function describeFailure(context: RunContext, run: DagRun, task: TaskInstance): Promise<string> {

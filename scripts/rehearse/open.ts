@@ -12,7 +12,6 @@ import { outputFolder, stateFolder } from "./deployment";
 import { recordKept } from "./kept";
 import { withOwnState } from "./own-state";
 import { createPrerequisitesOf } from "./prerequisites";
-import type { Progress } from "./progress";
 import type { Stages, StagesSetup } from "./stages";
 
 // What `rehearse` and `dev` do before and after their own work.
@@ -30,7 +29,10 @@ const DEFAULT_PROJECT = "rehearsal";
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export const rehearsalOptions: Readonly<Record<"seeds" | "dag" | "fresh" | "timeout", Option>> = {
-  seeds: new Option("--seeds <folder>", "the data and the checks (default: <config>.seeds beside the config)"),
+  seeds: new Option(
+    "--seeds <folder>",
+    "the data and the checks (default: <config>.seeds beside the config)",
+  ),
   dag: new Option("--dag <id>", "run only this DAG; may be repeated").argParser(
     (id, ids: string[] | undefined) => [...(ids ?? []), id],
   ),
@@ -81,8 +83,11 @@ export function announce({ stack, configFile, progress }: StagesSetup): void {
 }
 
 /** Lets `local` reach the rehearsal, and says so. Gives false if nothing was deployed. */
-export function keepUp({ access, cloud, setup }: Stages, progress: Progress): boolean {
+export async function keepUp(rehearsal: Stages): Promise<boolean> {
+  const { access, cloud, setup } = rehearsal;
+  const { progress } = setup;
   if (!access || !cloud) return false;
+  await rehearsal.beforeKeeping();
   const toCome = setup.all.flatMap(createdBy);
   for (const other of setup.all)
     if (other.name !== setup.stack.name && !other.bootstrap) createPrerequisitesOf(cloud, other, toCome);

@@ -128,7 +128,8 @@ export function createStateBucket(cloud: LocalCloud, stacks: readonly Stack[]): 
   for (const { bootstrap, folder } of stacks) {
     if (!bootstrap) continue;
     const { project = OUTSIDE_PROJECT, id: name, location, address: to } = bootstrap.stateBucket;
-    cloud.objects.createBucket(cloud.projects.add(project).id, { name, location });
+    if (!cloud.objects.buckets.has(name))
+      cloud.objects.createBucket(cloud.projects.add(project).id, { name, location });
     const imports = { import: [{ to, id: `${project}/${name}` }] };
     writeFileSync(path.join(folder, "state-bucket.tf.json"), JSON.stringify(imports));
   }

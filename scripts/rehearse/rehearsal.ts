@@ -1,8 +1,11 @@
 import { OAuth2Client } from "google-auth-library";
 import {
+  type DagReport,
   type DownloadProxy,
   ensureDatabaseTemplate,
   importProblems,
+  type LocalAirflow,
+  optionsAsVariables,
   signInUrl,
   startDownloadProxy,
 } from "../../rehearsal/airflow";
@@ -17,7 +20,7 @@ import { refuse } from "../../support/user-error";
 import { AirflowClient } from "../airflow/client";
 import { GoogleClient } from "../google/client";
 import { type Environment, environmentPath } from "../google/composer";
-import { planRuns, runDags } from "./dag-runs";
+import { briefObserver, dagIdsIn, planRuns, type RunObserver, runDags, type RunResult } from "./dag-runs";
 import type { KeptRehearsal } from "./kept";
 import { describeDenials } from "./missing-grants";
 import { excuseMissingModules, missingPackageHints, ownIndexNotes, publicPackagesOf } from "./own-index";
@@ -28,17 +31,25 @@ import { launchSpecOf } from "./stack-airflow";
 import { Stages, type StagesSetup } from "./stages";
 import { airflowRow, countsRow, runRows, type SummaryRow } from "./summary";
 import { copiedTables } from "../stack/pipeline-checks";
-import { checksByDag, withCopySources } from "./pipeline-checks";
+import { checksByDag, type DeclaredChecks, withCopySources } from "./pipeline-checks";
 import { environmentOf, type Stack } from "../stack/stack";
 import { createPrerequisites, createStateBucket, workerEmail } from "./prerequisites";
 import { plantSeeds } from "./seeds/plant";
 
 export interface RehearsalSetup extends StagesSetup {
   readonly seeds: Seeds;
+  /** It stays up for commands that change what DAG files read, so Airflow goes on parsing them. */
+  readonly isKept?: boolean;
 }
 
 /** Terraform's provider and Python's google-auth ask these hosts about the caller, and do without an answer. */
 const HARMLESS_HOST = /^(openidconnect|iamcredentials)\.googleapis\.com/;
+
+/** Airflow otherwise parses every file every 30 s, which for hundreds keeps a core busy. */
+const NO_ROUTINE_PARSING = optionsAsVariables({
+  "scheduler-min_file_process_interval": "86400",
+  "dag_processor-min_file_process_interval": "86400",
+});
 
 function refusalHint(host: string): string {
   return /\.googleapis\.com\b/.test(host) && !host.startsWith("storage.")
@@ -48,15 +59,28 @@ function refusalHint(host: string): string {
 
 /** The life of a stack that has an environment, in a local cloud. */
 export class Rehearsal extends Stages<RehearsalSetup> {
-  private readonly seeds: Seeds;
+  private filled?: { readonly given: Seeds; readonly seeds: Seeds };
   private downloads?: DownloadProxy;
   private airflowVersion!: string;
   private google!: GoogleClient;
   protected environment!: Environment;
 
-  constructor(setup: RehearsalSetup) {
-    super(setup);
-    this.seeds = { ...setup.seeds, tables: withCopySources(setup.seeds, copiedTables(setup.stack)) };
+  protected get seeds(): Seeds {
+    const { seeds, stack } = this.setup;
+    if (this.filled?.given !== seeds)
+      this.filled = {
+        given: seeds,
+        seeds: { ...seeds, tables: withCopySources(seeds, copiedTables(stack)) },
+      };
+    return this.filled.seeds;
+  }
+
+  protected get airflow(): AirflowClient {
+    return new AirflowClient(this.google, this.environment);
+  }
+
+  protected get local(): LocalAirflow {
+    return this.host.airflowAt(this.environment.config.airflowUri);
   }
 
   async start(): Promise<void> {
@@ -74,12 +98,18 @@ export class Rehearsal extends Stages<RehearsalSetup> {
     };
     const tools = await progress.step("Find the tools", setUpTools, { quiet: true });
     this.airflowVersion = tools.airflow.version;
-    this.onToolsFound([tools.terraform.binary, tools.discoveryDir, tools.airflow.python, tools.engine.python]);
+    this.onToolsFound([
+      tools.terraform.binary,
+      tools.discoveryDir,
+      tools.airflow.python,
+      tools.engine.python,
+    ]);
 
     await this.startCloud(tools, async (cloud) => {
       await this.serveDownloads(cloud);
       // By now it has the values that stand in for what is left out.
       const { stack } = this.setup;
+      if (!this.setup.isKept) this.host.env = { ...this.host.env, ...NO_ROUTINE_PARSING };
       this.host.publicPackages = publicPackagesOf(stack);
       this.host.prepare({ ...launchSpecOf(stack), serviceAccount: workerEmail(stack, cloud) }, cloud);
       const auth = new OAuth2Client();
@@ -107,49 +137,68 @@ export class Rehearsal extends Stages<RehearsalSetup> {
   /** Seeds the cloud, imports every DAG file, runs the DAGs (all, or `only` some) and checks what they made. */
   async exercise(only: readonly string[], timeoutSeconds: number): Promise<void> {
     const { stack, progress } = this.setup;
-    const { cloud } = this.up;
-    const { project } = stack;
-    const { seeds, google } = this;
-    const seeded = `${counted(seeds.tables.length, "table")} and ${counted(seeds.objects.length, "object")}`;
-    await progress.step(`Seed ${seeded}`, () => plantSeeds(cloud, google, project, seeds));
-
-    const local = this.host.airflowAt(this.environment.config.airflowUri);
-    const deployedAt = new Date();
-    local.reparse();
-    const { sequences, checks } = await progress.step("Import the DAG files", async () => {
-      const { report, notes } = excuseMissingModules(stack, await local.inspectDags());
+    await this.seed();
+    const { checks, sequences } = await progress.step("Import the DAG files", async () => {
+      const [inspected] = await Promise.all([this.local.inspectDags(), this.local.parse()]);
+      const { report, notes } = excuseMissingModules(stack, inspected);
       refuse(importProblems(report));
-      const dagIds = report.dags.map((dag) => dag.id);
-      // The files that could not be imported may define the seeds' other DAGs.
-      const isMissing = ({ dagId }: PlannedRun): boolean => notes.length > 0 && !dagIds.includes(dagId);
-      const skipped = seeds.sequences.filter((runs) => runs.some(isMissing));
-      const possible = { ...seeds, sequences: seeds.sequences.filter((runs) => !skipped.includes(runs)) };
-      const seeded = skipped.map((runs) => ({
-        subject: `the seeds' runs of ${[...new Set(runs.map((run) => run.dagId))].join(", ")}`,
+      const { sequences, impossible } = this.plan(report, only, notes.length > 0);
+      const seeded = impossible.map((runs) => ({
+        subject: `the seeds' runs of ${dagIdsIn([runs]).join(", ")}`,
         reason: "a DAG among them could not be imported",
       }));
       this.gaps.notRehearsed.push(...ownIndexNotes(stack), ...notes, ...seeded);
-      return { sequences: planRuns(dagIds, possible, only), checks: checksByDag(stack, report) };
+      return { checks: checksByDag(stack, report), sequences };
     });
 
-    const dagCount = new Set(sequences.flat().map((run) => run.dagId)).size;
+    const dagCount = dagIdsIn(sequences).length;
     if (dagCount === 0) return;
-    const context = {
-      cloud,
-      project,
-      checks,
-      deployedAt,
-      timeoutSeconds,
-      airflow: new AirflowClient(google, this.environment),
-      taskLogFolder: local.taskLogFolder,
-      onProgress: (line: string) => progress.say(`    ${line}`),
-      onFinished: (line: string) => dagCount > 1 && progress.say(`    ${line}`),
-    };
-    const title = `Run ${counted(dagCount, "DAG")} and check the results`;
-    this.summary.push(...runRows(await progress.step(title, () => runDags(context, sequences)), project));
+    const observer = briefObserver((line) => progress.say(`    ${line}`), dagCount);
+    const results = await progress.step(`Run ${counted(dagCount, "DAG")} and check the results`, () =>
+      this.run(checks, sequences, timeoutSeconds, observer),
+    );
+    this.summary.push(...runRows(results, stack.project));
+  }
+
+  protected async seed(): Promise<void> {
+    const { stack, progress } = this.setup;
+    const { seeds } = this;
+    const seeded = `${counted(seeds.tables.length, "table")} and ${counted(seeds.objects.length, "object")}`;
+    await progress.step(`Seed ${seeded}`, () =>
+      plantSeeds(this.up.cloud, this.google, stack.project, seeds, (line) => progress.say(`    ${line}`)),
+    );
+  }
+
+  /** @param isPartial whether some files could not be imported, which may define the seeds' other DAGs */
+  protected plan(
+    report: DagReport,
+    only: readonly string[],
+    isPartial: boolean,
+  ): { sequences: PlannedRun[][]; impossible: PlannedRun[][] } {
+    const { seeds } = this;
+    const dagIds = report.dags.map((dag) => dag.id);
+    const impossible = seeds.sequences.filter(
+      (runs) => isPartial && runs.some(({ dagId }) => !dagIds.includes(dagId)),
+    );
+    const possible = { ...seeds, sequences: seeds.sequences.filter((runs) => !impossible.includes(runs)) };
+    return { sequences: planRuns(dagIds, possible, only), impossible };
+  }
+
+  protected async run(
+    checks: ReadonlyMap<string, DeclaredChecks>,
+    sequences: readonly PlannedRun[][],
+    timeoutSeconds: number,
+    observer: RunObserver,
+  ): Promise<RunResult[]> {
+    const { stack } = this.setup;
+    const { cloud } = this.up;
+    const { airflow, local } = this;
+    const context = { cloud, airflow, project: stack.project, taskLogFolder: local.taskLogFolder };
+    const results = await runDags({ ...context, checks, timeoutSeconds, observer }, sequences);
     // In the cloud these calls would go through, so a task that ignores their failure has not been rehearsed.
     if (cloud.access.denials.some(({ isUndeclared }) => isUndeclared))
       refuse(["A task used a bucket in a way that the config does not declare."]);
+    return results;
   }
 
   override get access(): Omit<KeptRehearsal, "pid"> | undefined {
@@ -161,6 +210,11 @@ export class Rehearsal extends Stages<RehearsalSetup> {
       airflowUrl: airflowUri,
       signInUrl: signInUrl(airflowUri, this.up.cloud.credentials.issueToken()),
     };
+  }
+
+  override async beforeKeeping(): Promise<void> {
+    // If the seeds failed, nothing has asked it to yet.
+    await this.local.parse();
   }
 
   override hints(): string[] {

@@ -14,6 +14,7 @@ import { PLACEHOLDER_ACCOUNT } from "./unknown/placeholders";
 import type { Decisions, StackCopy } from "./unknown/stack-copy";
 import {
   detachFromOtherStacks,
+  forgetDecisions,
   openCopy,
   saveDecisions,
   withStandInValues,
@@ -52,6 +53,8 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
   protected up!: { readonly cloud: LocalCloud; readonly deployment: Deployment };
   /** What is left out of the stack. If it is set before `start`, there is no trial. */
   protected decisions?: Decisions;
+  private tools!: Tools;
+  private copy!: StackCopy;
   private isDeployed = false;
 
   constructor(public setup: Setup) {
@@ -72,7 +75,7 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
   /** @param prepare gets Airflow ready */
   protected async startCloud(tools: Tools, prepare?: (cloud: LocalCloud) => Promise<void>): Promise<void> {
     const { configFile, defaultProject, workFolder, logFolder, progress } = this.setup;
-    const { terraform } = tools;
+    const { terraform } = (this.tools = tools);
     const copy = await this.leaveOutWhatCannotBeRehearsed(tools);
     await progress.step("Start the local cloud", async () => {
       const workDir = path.join(workFolder, "cloud");
@@ -97,26 +100,29 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
     { discoveryDir }: Tools,
     options: Pick<LocalCloudOptions, "workDir" | "airflowHost">,
   ): Promise<LocalCloud> {
-    const stack = withStandInValues(this.setup.stack, copy);
-    const projects = [stack.project];
+    const projects = [withStandInValues(this.setup.stack, copy).project];
     const cloud = await startLocalCloud({
       ...options,
       discoveryDir,
       projects,
       bigQueryEngine: ensureBigQueryEngine,
     });
-    this.createPrerequisites(cloud, stack);
+    this.prepareCloud(cloud, copy);
+    return cloud;
+  }
+
+  private prepareCloud(cloud: LocalCloud, copy: StackCopy): void {
+    this.createPrerequisites(cloud, withStandInValues(this.setup.stack, copy));
     cloud.accounts.addAgent(PLACEHOLDER_ACCOUNT);
     for (const [project = "", api = ""] of [...copy.assumedApis].map((name) => name.split("/")))
       cloud.projects.add(project).enabledApis.add(api);
-    return cloud;
   }
 
   private async leaveOutWhatCannotBeRehearsed(tools: Tools): Promise<StackCopy> {
     const { stack, defaultProject: project, workFolder, logFolder, progress } = this.setup;
     const { terraform } = tools;
     if (this.decisions) saveDecisions(this.decisions, stack, workFolder);
-    const copy = openCopy(stack.folder, workFolder);
+    const copy = (this.copy = openCopy(stack.folder, workFolder));
     const startCloud = async () => {
       const cloud = await this.cloudFor(copy, tools, {
         workDir: mkdtempSync(path.join(workFolder, "trial-")),
@@ -146,9 +152,27 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
     return copy;
   }
 
-  async deploy(): Promise<void> {
+  deploy(): Promise<void> {
+    return this.deployWithTerraform();
+  }
+
+  private async deployWithTerraform(): Promise<void> {
     await this.setup.progress.step("cdktf deploy", () => this.up.deployment.deploy());
     await this.noteDeployed();
+  }
+
+  /** Deploys a stack that has been synthesized again into the work folder, over the one that is up. */
+  protected async redeploy(changes: Partial<Setup>): Promise<void> {
+    this.setup = { ...this.setup, ...changes };
+    this.decisions = undefined;
+    forgetDecisions(this.setup.stack, this.setup.workFolder);
+    this.prepareCloud(this.up.cloud, await this.leaveOutWhatCannotBeRehearsed(this.tools));
+    await this.deployWithTerraform();
+  }
+
+  /** The same for one whose infrastructure is as it was, which takes no deploy. */
+  protected replaceContents(changes: Partial<Setup> & Pick<Setup, "stack">): void {
+    this.setup = { ...this.setup, ...changes, stack: withStandInValues(changes.stack, this.copy) };
   }
 
   protected async noteDeployed(): Promise<void> {
@@ -201,6 +225,9 @@ export abstract class Stages<Setup extends StagesSetup = StagesSetup> {
     const { cloud, deployment } = this.up;
     return { project: this.setup.stack.project, cloudUrl: cloud.url, env: deployment.environmentForUsers() };
   }
+
+  /** Gets a deployed stack ready to stay up, whichever later stage has failed. */
+  async beforeKeeping(): Promise<void> {}
 
   /** What the local cloud saw that may explain a failure. */
   hints(): string[] {

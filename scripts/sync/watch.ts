@@ -7,8 +7,8 @@ import { UserError } from "../../support/user-error";
 import { cdktfSettings } from "../stack/app";
 import type { Stack } from "../stack/stack";
 
-/** An editor's save, or a checkout of another branch, is several events. */
-const SETTLE_MS = 150;
+/** An editor's save is several writes, and the watcher reports only the first of those within 50 ms. */
+const SETTLE_MS = 55;
 
 function inputsOf(stack: Stack): string[] {
   // Of the app's own source, only the files that its command names are known.
@@ -30,36 +30,42 @@ export class Edits {
     ignoreInitial: true,
     ignored: (file) => !this.watched.has(file) && isNeverUploaded(path.basename(file)),
   });
-  private pending = false;
+  private pending = new Set<string>();
   private wake = (): void => {};
   private failure?: Error;
 
   constructor() {
-    const notice = (): void => {
-      this.pending = true;
-      this.wake();
-    };
-    this.watcher.on("all", notice).on("error", (error) => {
-      this.failure = error as Error;
-      notice();
-    });
+    this.watcher
+      .on("all", (_, file) => {
+        this.pending.add(file);
+        this.wake();
+      })
+      .on("error", (error) => {
+        this.failure = error as Error;
+        this.wake();
+      });
   }
 
   /** Adds the stack's inputs, which may be more after each edit of the config. */
-  async follow(stack: Stack): Promise<void> {
+  async follow(stack: Stack, others: readonly string[] = []): Promise<void> {
     const isFirst = this.watched.size === 0;
-    const added = inputsOf(stack).filter((input) => !this.watched.has(input));
+    const added = [...inputsOf(stack), ...others].filter((input) => !this.watched.has(input));
     for (const input of added) this.watched.add(input);
     this.watcher.add(added);
     if (isFirst) await new Promise<void>((resolve) => this.watcher.once("ready", resolve));
   }
 
-  /** Waits for an edit, unless one has come since the last call. */
-  async next(): Promise<void> {
-    if (!this.pending) await new Promise<void>((resolve) => (this.wake = resolve));
-    await sleep(SETTLE_MS);
-    this.pending = false;
+  /** Waits for an edit, unless one has come since the last call, and then for a pause. Gives the edited paths. */
+  async next(): Promise<string[]> {
+    if (this.pending.size === 0 && !this.failure) await new Promise<void>((resolve) => (this.wake = resolve));
+    const edited = new Set<string>();
+    do {
+      for (const file of this.pending) edited.add(file);
+      this.pending = new Set();
+      await sleep(SETTLE_MS);
+    } while ([...this.pending].some((file) => !edited.has(file)));
     if (this.failure) throw new UserError(`Cannot watch the files: ${this.failure.message}`);
+    return [...edited];
   }
 
   close(): Promise<void> {

@@ -20,7 +20,7 @@ export class ReusingRehearsal extends Rehearsal {
 
   constructor(setup: RehearsalSetup, { fresh = false }) {
     super(setup);
-    this.file = new SavedDeploymentFile(setup.stack.name, setup.configFile);
+    this.file = new SavedDeploymentFile(setup.stack.name);
     // Now, so that if this rehearsal fails the next cannot pass on the strength of an older one.
     if (fresh) this.file.remove();
   }

@@ -31,8 +31,8 @@ const checksumOf = (bytes: Buffer | string): string => createHash("sha256").upda
 export class SavedDeploymentFile {
   private readonly file: string;
 
-  constructor(stackName: string, configFile = "") {
-    this.file = path.resolve(".composer-stack", "rehearsed", checksumOf(`${configFile} ${stackName}`).slice(0, 16));
+  constructor(stackName: string) {
+    this.file = path.resolve(".composer-stack", "rehearsed", encodeURIComponent(stackName));
   }
 
   /** Gives the deployment, or why the one that is there cannot be used, or nothing if there is none. */

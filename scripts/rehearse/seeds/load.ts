@@ -43,9 +43,13 @@ export interface Seeds {
   readonly skip: string[];
 }
 
-function seedFiles(configFile: string, given: string | undefined): string[] {
-  const { dir, name } = path.parse(configFile);
-  const folder = path.resolve(given ?? path.join(dir, `${name}.seeds`));
+export function seedsFolder(stack: Stack, given: string | undefined): string {
+  const { dir, name } = path.parse(stack.config?.file ?? "composer-stack");
+  return path.resolve(given ?? path.join(dir, `${name}.seeds`));
+}
+
+function seedFiles(stack: Stack, given: string | undefined): string[] {
+  const folder = seedsFolder(stack, given);
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     if (given === undefined) return [];
     throw new UserError(`There is no folder of seeds at ${displayPath(folder)}`);
@@ -57,7 +61,7 @@ function seedFiles(configFile: string, given: string | undefined): string[] {
 /** Reads the seeds in `folder`, or else those beside the config or in composer-stack.seeds. Throws every problem at once. */
 export function loadSeeds(stack: Stack, folder?: string): Seeds {
   const seeds: Seeds = { tables: [], objects: [], downloads: [], secrets: [], sequences: [], skip: [] };
-  const problems = seedFiles(stack.config?.file ?? "composer-stack", folder).flatMap((file) => {
+  const problems = seedFiles(stack, folder).flatMap((file) => {
     const source = new ConfigSource(file);
     const { data, problems } = parseSeedFile(source);
     if (!data) return problems;

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { hasOwnService } from "../../../rehearsal/cloud/generic/apis";
@@ -64,6 +64,10 @@ export function writeCopy(copy: StackCopy, folder: string): void {
 /** For the commands of `local`, which run the app again. */
 export function saveDecisions(decisions: Decisions, stack: Stack, workFolder: string): void {
   writeFileSync(decisionsFile(workFolder, stack.name), JSON.stringify(decisions));
+}
+
+export function forgetDecisions(stack: Stack, workFolder: string): void {
+  rmSync(decisionsFile(workFolder, stack.name), { force: true });
 }
 
 /** The cdktf CLI would insist on the stacks whose states this one reads, and on those that read its state. */

@@ -5,19 +5,17 @@ any of them reads the settings.
 """
 
 import asyncio
-import os
 import socket
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
 from importlib import import_module as module
-from importlib.metadata import version
 from typing import Any
 
-from local_airflow import gate, google_clients, shortcuts, wakeups
+from local_airflow import gate, google_clients, parsing, shortcuts, wakeups
+from local_airflow.versions import AIRFLOW_2 as AIRFLOW_2
 
-AIRFLOW_2 = version("apache-airflow").startswith("2.")
-SCHEDULER_BELL, PROCESSOR_BELL = wakeups.Bell(), wakeups.Bell()
+SCHEDULER_BELL = wakeups.Bell()
 
 # Imported once before the scheduler forks, where each task and each parse would take seconds over them.
 TASK_IMPORTS = [
@@ -45,6 +43,8 @@ def load_for_components() -> None:
     """Do once what each component would do as it starts."""
     module("sqlalchemy.orm").configure_mappers()
     module("airflow.cli.cli_parser").get_parser()
+    if not AIRFLOW_2:
+        shortcuts.serve_newest_task_api_only()
 
 
 def load_task_imports() -> None:
@@ -59,19 +59,6 @@ def run_cli(*args: str) -> None:
 
 def watch_database() -> None:
     wakeups.ring_at_each_change_of_state(SCHEDULER_BELL)
-
-
-def parse_first(*files: str) -> None:
-    """Put files, named as `dags/report.py`, at the front of the DAG processor's queue, in this order."""
-    request = module("airflow.models.dagbag").DagPriorityParsingRequest
-    with module("airflow.utils.session").create_session() as session:
-        # A file can be asked for only once, and the processor puts each in front of the one before.
-        session.query(request).delete()
-        for name in reversed(files):
-            path = name.removeprefix("dags/")
-            fields = [os.path.join(os.environ["DAGS_FOLDER"], path)] if AIRFLOW_2 else ["dags-folder", path]
-            session.add(request(*fields))
-    PROCESSOR_BELL.ring()
 
 
 def create_web_app() -> Any:
@@ -110,7 +97,7 @@ def serve_web(listener: socket.socket) -> None:
 
 
 def process_dags() -> None:
-    wakeups.let_bell_wake_processor(PROCESSOR_BELL)
+    parsing.prepare_processor()
     if not AIRFLOW_2:
         return run_cli("dag-processor")
     # Airflow 2's command refuses SQLite, though the processor works on it once it has a write-ahead log.

@@ -1,4 +1,4 @@
-"""Spares Airflow waits and repeated work that change nothing here. All but the first are for Airflow 2."""
+"""Spares Airflow waits and repeated work that change nothing here."""
 
 from functools import cache
 from importlib import import_module as module
@@ -20,7 +20,7 @@ def tune_sqlite() -> None:
 
 
 def keep_database_engine() -> None:
-    """A task builds two new engines to be rid of pooled connections, and so compiles its queries three times.
+    """In Airflow 2 a task builds two new engines to be rid of pooled connections, and so compiles its queries three times.
 
     SQLite's engine has no pool.
     """
@@ -29,6 +29,7 @@ def keep_database_engine() -> None:
 
 
 def trust_api_description() -> None:
+    """Airflow 2 checks its own OpenAPI file at each start."""
     specification: Any = module("connexion.spec").Specification
     specification._validate_spec = classmethod(lambda *_args: None)
 
@@ -39,3 +40,11 @@ def load_permissions_once() -> None:
     load = user.perms.fget
     loaded = cache(lambda: load(user()))
     user.perms = property(lambda _self: loaded())
+
+
+def serve_newest_task_api_only() -> None:
+    """Airflow 3 spends seconds on building its API for tasks in each older version, which no task here speaks."""
+    cadwyn = module("cadwyn")
+    versions: Any = module("airflow.api_fastapi.execution_api.versions")
+    newest = cadwyn.Version(versions.bundle.versions[0].value)
+    versions.bundle = cadwyn.VersionBundle(cadwyn.HeadVersion(), newest)

@@ -21,11 +21,11 @@ from typing import Any, NoReturn
 
 import psutil
 
-from local_airflow import components, inspection
+from local_airflow import components, inspection, parsing
 
 REPLIES = 3
 MOST_RESTARTS = 3
-PROGRAMS: dict[str, Callable[..., None]] = {"airflow": components.run_cli, "inspect": inspection.write_report, "parse": components.parse_first}
+PROGRAMS: dict[str, Callable[..., None]] = {"airflow": components.run_cli, "inspect": inspection.write_report, "parse": parsing.parse}
 
 
 def reply(**message: Any) -> None:

@@ -1,4 +1,4 @@
-"""Wakes the scheduler and the DAG processor when they have work. Left alone, each looks about once a second."""
+"""Wakes one of Airflow's components when it has work. Left alone, each looks about once a second."""
 
 import contextlib
 import os
@@ -28,7 +28,7 @@ class Bell:
         with contextlib.suppress(BlockingIOError):
             os.write(self.ringing, b".")
 
-    def wait(self, seconds: float, others: Any = ()) -> None:
+    def wait(self, seconds: float | None = None, others: Any = ()) -> None:
         """Return at a ring, when one of the other descriptors can be read, or after that time."""
         if self.listening in select.select([self.listening, *others], [], [], seconds)[0]:
             os.read(self.listening, 1 << 16)
@@ -43,39 +43,16 @@ def ring_at_each_change_of_state(bell: Bell) -> NoReturn:
     """It is also the one lasting reader, without which SQLite folds its write-ahead log away at each close."""
     database = sqlite3.connect(os.path.join(os.environ["AIRFLOW_HOME"], "airflow.db"), timeout=60)
     database.execute("PRAGMA journal_mode=WAL")
-    version = states = None
+    version, states = [], []
     while True:
-        if version != (version := database.execute("PRAGMA data_version").fetchall()) and states != (
-            states := database.execute(STATES).fetchall()
-        ):
-            bell.ring()
+        earlier_version, version = version, database.execute("PRAGMA data_version").fetchall()
+        if version != earlier_version:
+            earlier_states, states = states, database.execute(STATES).fetchall()
+            if states != earlier_states:
+                bell.ring()
         time.sleep(LOOK_EVERY_SECONDS)
 
 
 def let_bell_wake_scheduler(bell: Bell) -> None:
     runner: Any = module("airflow.jobs.scheduler_job_runner")
     runner.time = with_changes(time, sleep=bell.wait)
-
-
-def let_bell_wake_processor(bell: Bell) -> None:
-    manager: Any = module("airflow.dag_processing.manager")
-    if serve := getattr(manager.DagFileProcessorManager, "_service_processor_sockets", None):
-
-        def wait_and_serve(self: Any, timeout: float) -> None:
-            bell.wait(timeout, [self.selector])
-            serve(self, 0)
-
-        manager.DagFileProcessorManager._service_processor_sockets = wait_and_serve
-        return
-
-    # Airflow 2
-    connection = module("multiprocessing.connection")
-
-    def wait(processors: Any, timeout: float) -> Any:
-        if timeout:
-            bell.wait(timeout, processors)
-        return connection.wait(processors, 0)
-
-    manager.multiprocessing = with_changes(
-        manager.multiprocessing, connection=with_changes(connection, wait=wait)
-    )

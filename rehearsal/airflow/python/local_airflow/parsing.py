@@ -1,0 +1,79 @@
+"""Lets a command have Airflow's own DAG processor parse some files at once, and wait until it has."""
+
+import os
+from importlib import import_module as module
+from typing import Any
+
+from local_airflow.versions import AIRFLOW_2
+from local_airflow.wakeups import Bell, with_changes
+
+WORK, IDLE = Bell(), Bell()
+
+
+def wake_at_bell(manager: Any) -> None:
+    if AIRFLOW_2:
+        connection = module("multiprocessing.connection")
+
+        def wait(processors: Any, timeout: float) -> Any:
+            if timeout:
+                WORK.wait(timeout, processors)
+            return connection.wait(processors, 0)
+
+        manager.multiprocessing = with_changes(
+            manager.multiprocessing, connection=with_changes(connection, wait=wait)
+        )
+    else:
+        serve = manager.DagFileProcessorManager._service_processor_sockets
+
+        def wait_and_serve(self: Any, timeout: float) -> None:
+            WORK.wait(timeout, [self.selector])
+            serve(self, 0)
+
+        manager.DagFileProcessorManager._service_processor_sockets = wait_and_serve
+
+
+def ring_when_idle(manager: Any) -> None:
+    last_step, queue = ("_print_stat", "_file_path_queue") if AIRFLOW_2 else ("print_stats", "_file_queue")
+    original = getattr(manager.DagFileProcessorManager, last_step)
+
+    def end_loop(self: Any, **options: Any) -> None:
+        original(self, **options)
+        if not self._processors and not getattr(self, queue):
+            IDLE.ring()
+
+    setattr(manager.DagFileProcessorManager, last_step, end_loop)
+
+
+def prepare_processor() -> None:
+    """Call it in the processor's own process, before that starts."""
+    manager = module("airflow.dag_processing.manager")
+    wake_at_bell(manager)
+    ring_when_idle(manager)
+    if os.environ.get("LOCAL_AIRFLOW_PARSE_WHEN_ASKED"):
+        WORK.wait()
+
+
+def wait_until_idle() -> None:
+    IDLE.wait(0)
+    WORK.ring()
+    IDLE.wait()
+
+
+def parse(*files: str) -> None:
+    """Return once the processor has done all its work, and has parsed these files, named as `dags/report.py`."""
+    # It would ignore a request for a file that it is in the middle of, perhaps in an older version.
+    wait_until_idle()
+    if not files:
+        return
+    request = module("airflow.models.dagbag").DagPriorityParsingRequest
+    new_session = module("airflow.utils.session").create_session
+    with new_session() as session:
+        for path in (name.removeprefix("dags/") for name in files):
+            fields = [os.path.join(os.environ["DAGS_FOLDER"], path)] if AIRFLOW_2 else ["dags-folder", path]
+            session.add(request(*fields))
+    is_waiting = True
+    while is_waiting:
+        wait_until_idle()
+        with new_session() as session:
+            is_waiting = session.query(request).first() is not None
+    wait_until_idle()
