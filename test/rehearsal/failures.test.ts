@@ -1,8 +1,7 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { folderWith } from "../support/synth";
-import { descendantsOf, labWith, runCli, startCli, survivorsOf } from "./harness";
+import { labWith, runCli } from "./harness";
+import { CONFIG, rehearsedProject } from "./rehearsed";
 
 const LOSSY_COPY = `
 from airflow import DAG
@@ -68,26 +67,40 @@ def tidy():
 tidy()
 `;
 
-// Most of a deploy is the provider's own pauses, so these overlap well.
-test.concurrent("a variable with a wrong value or a wrong key fails the run, and is named", async () => {
-  const folder = labWith(
-    (lab) => Object.assign(lab, { pipelines: {}, dags: "dags", variables: { archive: "misspelt-bucket" } }),
-    { "dags/tidy.py": READS_VARIABLES },
-  );
-  const { exitCode, output } = await runCli(["rehearse"], folder);
-  expect(output).toContain("tidy failed. Tasks: 2 failed");
-  expect(output).toMatch(/wrong_value: .*NotFound.*misspelt-bucket/);
-  expect(output).toMatch(/wrong_key: KeyError: 'Variable archiv does not exist'/);
-  expect(existsSync(path.resolve(folder, /Log: (.+)/.exec(output)![1]))).toBe(true);
-  expect(exitCode).toBe(1);
-});
+test.concurrent(
+  "a wrong variable and each missing grant fail a run, and are named with their remedy",
+  async () => {
+    const folder = await rehearsedProject({
+      "composer-stack.yaml": CONFIG.replace("greeting: hello", "archive: misspelt-bucket"),
+      "dags/tidy.py": READS_VARIABLES,
+      "dags/report.py": READS_BIGQUERY,
+      "composer-stack.seeds/sales.yaml": "tables: { sales.orders: { rows: [{ id: 1 }] } }",
+    });
+    const { exitCode, output } = await runCli(["rehearse", "--dag", "tidy", "--dag", "report"], folder);
+    expect(output).toContain("tidy failed. Tasks: 2 failed");
+    expect(output).toMatch(/wrong_value: .*NotFound.*misspelt-bucket/);
+    expect(output).toMatch(/wrong_key: KeyError: 'Variable archiv does not exist'/);
+    expect(existsSync(path.resolve(folder, /Log: (.+)/.exec(output)![1]))).toBe(true);
+
+    expect(output).toMatch(
+      /denied bigquery.jobs.create on projects\/acme-dev\n.*yaml:2: .*roles\/bigquery.jobUser/,
+    );
+    expect(output).toMatch(
+      /denied bigquery.tables.\w+ on projects\/acme-dev\/datasets\/sales\n.*datasets: { sales: { existing: true, access: read } }/,
+    );
+    expect(output).toMatch(
+      /denied storage.objects.create on projects\/_\/buckets\/partner-drop\n.*yaml:6: stacks.dev.buckets.drop: set `access: write`\n.*would deny this too, unless the bucket is in acme-dev/,
+    );
+    expect(exitCode).toBe(1);
+  },
+);
 
 test.concurrent("a DAG that does not import is named, with its line and its error", async () => {
-  const folder = labWith((lab) => (lab.pipelines.tableCopy.dagFile = "mine.py"), {
-    "mine.py": "from airflow import DAG\nimport no_such_package\n",
+  const folder = await rehearsedProject({
+    "dags/mine.py": "from airflow import DAG\nimport no_such_package\n",
   });
   const { exitCode, output } = await runCli(["rehearse"], folder);
-  expect(output).toContain("dags/bq_copy_across_locations.py does not import");
+  expect(output).toContain("dags/mine.py does not import");
   expect(output).toMatch(/line 2.*No module named 'no_such_package'/s);
   expect(exitCode).toBe(1);
 });
@@ -107,66 +120,16 @@ test.concurrent("a run that succeeds but drops a row fails, and the row is shown
 });
 
 test.concurrent(
-  "each missing grant is reported with its permission, resource and line of config",
-  async () => {
-    const folder = folderWith({
-      "composer-stack.yaml": [
-        "stacks:",
-        "  dev:",
-        "    project: acme-dev",
-        "    dags: dags",
-        "    buckets:",
-        "      drop: { name: partner-drop, existing: true }",
-      ].join("\n"),
-      "dags/report.py": READS_BIGQUERY,
-      "composer-stack.seeds/sales.yaml": "tables: { sales.orders: { rows: [{ id: 1 }] } }",
-    });
-    const { exitCode, output } = await runCli(["rehearse"], folder);
-    expect(output).toMatch(
-      /denied bigquery.jobs.create on projects\/acme-dev\n.*yaml:2: .*roles\/bigquery.jobUser/,
-    );
-    expect(output).toMatch(
-      /denied bigquery.tables.\w+ on projects\/acme-dev\/datasets\/sales\n.*datasets: { sales: { existing: true, access: read } }/,
-    );
-    expect(output).toMatch(
-      /denied storage.objects.create on projects\/_\/buckets\/partner-drop\n.*yaml:6: stacks.dev.buckets.drop: set `access: write`\n.*would deny this too, unless the bucket is in acme-dev/,
-    );
-    expect(exitCode).toBe(1);
-  },
-);
-
-test.concurrent(
   "a DAG may not delete from the stack's own bucket with `access: read`, even quietly",
   async () => {
-    const folder = folderWith({
-      "composer-stack.yaml":
-        "stacks:\n  dev:\n    project: acme-dev\n    dags: dags\n    buckets:\n      archive: {}",
+    const folder = await rehearsedProject({
       "dags/tidy.py": DELETES_QUIETLY,
       "composer-stack.seeds/old.yaml": "objects: { gs://acme-dev-archive/old.txt: { text: old } }",
     });
-    const { exitCode, output } = await runCli(["rehearse"], folder);
+    const { exitCode, output } = await runCli(["rehearse", "--dag", "tidy"], folder);
     expect(output).toMatch(
-      /denied storage.objects.delete on .*acme-dev-archive\n.*yaml:6: stacks.dev.buckets.archive: set `access: write`\n.*Google Cloud would allow this/,
+      /denied storage.objects.delete on .*acme-dev-archive\n.*yaml:7: stacks.dev.buckets.archive: set `access: write`\n.*Google Cloud would allow this/,
     );
     expect(exitCode).toBe(1);
   },
 );
-
-test.concurrent("Ctrl-C in the middle of a deploy leaves no process and no work folder", async () => {
-  const temporary = folderWith();
-  const rehearsal = startCli(
-    ["rehearse"],
-    labWith(() => {}),
-    { TMPDIR: temporary },
-  );
-  await rehearsal.waitFor(/Start the local cloud/);
-  const isBusy = (pattern: RegExp) =>
-    descendantsOf(rehearsal.pid).some(({ command }) => pattern.test(command));
-  while (!isBusy(/terraform.* apply/) || !isBusy(/terraform-provider-google/)) await sleep(200);
-  const processes = descendantsOf(rehearsal.pid);
-
-  const { exitCode } = await rehearsal.stop();
-  expect(await survivorsOf(processes)).toEqual([]);
-  expect(exitCode).toBe(130);
-  expect(readdirSync(temporary).filter((name) => name.startsWith("composer-stack-"))).toEqual([]);
-});

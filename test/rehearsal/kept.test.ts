@@ -73,17 +73,18 @@ describe("the lab's own steps, in a browser", () => {
   });
 
   test("the DAG is triggered and succeeds", async () => {
+    const { runs } = await latestTasks();
     await page.goto(`${airflowUrl}/dags/${LAB_DAG}/grid`);
     await page.getByLabel("Trigger DAG").first().click();
     await page.getByRole("button", { name: "Trigger", exact: true }).click();
     await page.getByText(`Triggered ${LAB_DAG}`).waitFor();
     await open((await latestTasks()).runId, "tab=details");
     await runStatus("success").waitFor();
-    expect(await latestTasks()).toMatchObject({ runs: 2, states: Array(8).fill("success 1") });
+    expect(await latestTasks()).toMatchObject({ runs: runs + 1, states: Array(8).fill("success 1") });
   });
 
   test("clearing start and what follows it runs the DAG again", async () => {
-    const { runId } = await latestTasks();
+    const { runId, runs } = await latestTasks();
     await open(runId, "task_id=start&tab=details");
     await page.getByText("Clear task", { exact: true }).click();
     await page.getByText("Affected Tasks: 8").waitFor();
@@ -92,7 +93,7 @@ describe("the lab's own steps, in a browser", () => {
     await cleared;
     await open(runId, "tab=details");
     await runStatus("success").waitFor();
-    expect(await latestTasks()).toMatchObject({ runs: 2, states: Array(8).fill("success 2") });
+    expect(await latestTasks()).toMatchObject({ runs, states: Array(8).fill("success 2") });
   });
 
   test("the graph shows export, copy and load between start and end", async () => {

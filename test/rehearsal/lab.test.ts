@@ -95,12 +95,12 @@ describe("two rehearsals of the lab at once, in one folder", () => {
     expect(left.filter((name) => ended.slice(0, 11).includes(name))).toEqual([]);
   });
 
-  test("the user's project, credentials, proxy and state play no part, and only logs stay behind", () => {
+  test("the user's project, credentials, proxy and state play no part, and only logs and the saved deployment stay", () => {
     expect(strayRequests).toEqual([]);
     expect(readdirSync(realState)).toEqual([]);
     expect(readdirSync(temporary).filter((name) => name.startsWith("composer-stack-"))).toEqual([]);
     expect(readdirSync(folder).sort()).toEqual([".composer-stack", "composer-stack.yaml"]);
-    expect(readdirSync(path.join(folder, ".composer-stack"))).toEqual(["logs"]);
+    expect(readdirSync(path.join(folder, ".composer-stack")).sort()).toEqual(["logs", "rehearsed"]);
     const logFolder = /Logs: (.+)/.exec(shipped.stdout)![1];
     const terraformLog = readFileSync(path.resolve(folder, logFolder, "terraform.log"), "utf8");
     expect(terraformLog).toContain("Apply complete!");

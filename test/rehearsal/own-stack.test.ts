@@ -164,5 +164,17 @@ test.concurrent.each(["two", "three"])(
     expect(
       logs.filter((file) => readFileSync(path.join(logFolder, file), "utf8").includes("stand-in")),
     ).toEqual([]);
+    if (stack === "three") return;
+
+    // Its state is in a bucket, and it has secrets, imports and grants in other projects.
+    const again = await runCli(["rehearse", stack, "--json"], folder);
+    expectSuccess(again);
+    expect(JSON.parse(again.stdout).summary).toEqual([
+      ...summary.slice(0, -2),
+      ["Not repeated", expect.anything()],
+    ]);
+    expect(readFileSync(path.join(folder, ".composer-stack/rehearsed/two"), "latin1")).not.toContain(
+      "stand-in",
+    );
   },
 );

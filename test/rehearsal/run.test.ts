@@ -23,6 +23,18 @@ with DAG("greet", schedule=None, params={"name": "nobody"}):
 
     check() >> EmptyOperator(task_id="after")
 
+with DAG("steps", schedule=None, default_args={"retries": 0}):
+    @task
+    def first():
+        assert get_current_context()["ti"].try_number == 1, "only once"
+        return 41
+
+    @task
+    def second(given):
+        assert (given, get_current_context()["ti"].try_number) == (41, 2)
+
+    second(first()) >> EmptyOperator(task_id="third")
+
 with DAG("wide", schedule=None):
     for number in range(120):
         EmptyOperator(task_id=f"task_{number}")
@@ -116,6 +128,9 @@ beforeAll(async () => {
     createEnvironment(cloud, "two", 2, files, hidingVariables),
     createEnvironment(cloud, "three", 3, files, hidingVariables),
   ]);
+  // Both Airflows have parsed the files once this ends.
+  await Promise.all(["two", "three"].map(async (stack) => expectSuccess(await run(stack, "wide"))));
+  cloud.traffic.reset();
 });
 afterEach(() => cloud.traffic.reset());
 afterAll(() => cloud.stop());
@@ -136,6 +151,29 @@ describe.each(["two", "three"])("on Airflow %s", (stack) => {
     expect(exitCode).toBe(1);
   });
 
+  test("--task runs one task again, with the results of those before it, and exits as it does", async () => {
+    const date = ["--logical-date", "2024-03-01"];
+    expect(await run(stack, "steps", "--task", "second", ...date)).toMatchObject({
+      exitCode: 1,
+      output: expect.stringMatching(/^steps has no run of the logical date 2024-03-01.* without --task/),
+    });
+    expect((await run(stack, "steps", ...date)).output).toMatch(/steps failed.*1 failed/);
+    expect((await run(stack, "steps", "--task", "nothing")).output).toMatch(
+      /no task nothing. It has: .*second/,
+    );
+
+    const second = await run(stack, "steps", "--task", "second", "--json", ...date);
+    expectSuccess(second);
+    expect(JSON.parse(second.stdout).tasks).toMatchObject([
+      { taskId: "second", state: "success", attempt: 2 },
+    ]);
+    expect(second.output).not.toMatch(/ (first|third)/);
+    expect(await run(stack, "steps", "--task", "first")).toMatchObject({
+      exitCode: 1,
+      output: expect.stringMatching(/Log of first:.*only once.*first failed/s),
+    });
+  });
+
   test("tasks beyond one page are all reported, and --json holds nothing else", async () => {
     const { stdout, exitCode } = await run(stack, "wide", "--json");
     expect(new Set(JSON.parse(stdout).tasks.map((task: any) => task.taskId)).size).toBe(120);
@@ -145,7 +183,7 @@ describe.each(["two", "three"])("on Airflow %s", (stack) => {
 
   test("a DAG that never appears is reported with the DAGs and the import errors that there are", async () => {
     const { exitCode, output } = await run(stack, "gret", "--wait", "1");
-    expect(output).toContain("Airflow has no DAG gret after 1 s. It has: greet, resting, wide");
+    expect(output).toMatch(/Airflow has no DAG gret after 1 s. It has: .*greet, .*resting, .*wide/);
     expect(output).toMatch(/^dags\/bad.py does not import:\n.*ZeroDivisionError/ms);
     expect(exitCode).toBe(1);
   });
@@ -188,26 +226,28 @@ describe.each(["two", "three"])("on Airflow %s", (stack) => {
 
   test("straight after an edit it runs the new version, and a broken one ends the wait", async () => {
     const upload = (body: string) =>
-      cloud.objects.write(`${stack}-bucket`, "dags/late.py", `${DAGS.split("\nwith ")[0]}\n${body}\n`);
+      cloud.objects.write(`${stack}-bucket`, "dags/edited.py", `${DAGS.split("\nwith ")[0]}\n${body}\n`);
+    await upload('with DAG("edited", schedule=None):\n    EmptyOperator(task_id="t")');
+    expectSuccess(await run(stack, "edited"));
     await upload("dag = 1 / 0");
-    const broken = await run(stack, "late", "--json");
+    const broken = await run(stack, "edited", "--json");
     expect(JSON.parse(broken.stdout)).toEqual({
       ok: false,
-      problems: expect.arrayContaining(["dags/late.py does not import:"]),
+      problems: expect.arrayContaining(["dags/edited.py does not import:"]),
     });
     expect(broken.stdout).not.toContain("after 300 s");
     // It is slow to import, so that Airflow still has the old version when the command first looks.
     await upload(
-      'import time\ntime.sleep(3)\nwith DAG("late", schedule=None):\n    EmptyOperator(task_id="fixed")',
+      'import time\ntime.sleep(3)\nwith DAG("edited", schedule=None):\n    EmptyOperator(task_id="fixed")',
     );
-    expect(await run(stack, "late")).toMatchObject({
+    expect(await run(stack, "edited")).toMatchObject({
       exitCode: 0,
       output: expect.stringMatching(/success +fixed/),
     });
     await upload(
-      'import time\ntime.sleep(3)\nwith DAG("late", schedule=None):\n    EmptyOperator(task_id="newest")',
+      'import time\ntime.sleep(3)\nwith DAG("edited", schedule=None):\n    EmptyOperator(task_id="newest")',
     );
-    expect(await run(stack, "late")).toMatchObject({
+    expect(await run(stack, "edited")).toMatchObject({
       exitCode: 0,
       output: expect.stringMatching(/success +newest/),
     });
@@ -240,6 +280,11 @@ describe.each([
     return (await fetch(`${airflowUri}/api/${version}/${route}`, request)).status;
   };
 
+  const deployAll = async () => {
+    expectSuccess(await deployStep({ ...VARIABLES, kept: "hunter2" }));
+    cloud.traffic.reset();
+  };
+
   test("they arrive as they are spelled, and the first release's list of owned ones is read", async () => {
     for (const key of ["kept", "dropped", "by_hand"])
       await api("POST", "variables", { key, value: "hunter2" });
@@ -266,6 +311,7 @@ describe.each([
   });
 
   test("sync puts back edits, also one that Airflow 3 masks, and then finds none", async () => {
+    await deployAll();
     const { compact, token_url, empty } = VARIABLES;
     const variables = { compact, token_url, empty };
     const config = {
@@ -336,6 +382,7 @@ describe.each([
   });
 
   test("without the REST API, commands read them back", async () => {
+    await deployAll();
     cloud.traffic.inject({ method: AIRFLOW_API_METHOD, effect: 403, times: 9 });
     const pools = { ...POOLS, warehouse: { ...POOLS.warehouse, slots: 5 } };
     expectSuccess(await deployStep({ ...VARIABLES, kept: "a\r\n\né " }, pools));
@@ -343,6 +390,7 @@ describe.each([
   });
 
   test("one that a secret or an environment variable hides fails the deploy, and the secret is never read out", async () => {
+    await deployAll();
     const { exitCode, output } = await deployStep({ ...VARIABLES, in_secret: "1", in_env: "2", kept: "3" });
     expect(output).toContain(
       "variables/in_secret was not set: a secret of that name in LocalFilesystemBackend",

@@ -99,8 +99,8 @@ test("without its dataset grant, the lab's run fails and the report names it", a
 
 test("a run that stands still is given up, and the tasks that hang are named", async () => {
   await call("POST", "/_control/faults", { method: "job.extract", effect: "hold", times: TABLES.length });
-  await expect(rehearsal.exercise([], 30)).rejects.toThrow(
-    /has made no progress for 30 s: table.export\[.*\] is running/,
+  await expect(rehearsal.exercise([], 15)).rejects.toThrow(
+    /has made no progress for 15 s: table.export\[.*\] is running/,
   );
 });
 
