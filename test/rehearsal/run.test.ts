@@ -301,7 +301,7 @@ describe.each([
     const onlyByCommand = stack === "three" ? ["variables get huge", "variables get token_url"] : [];
     expect(
       commands()
-        .filter((command) => !/ (import|delete) /.test(command))
+        .filter((command) => !/ import /.test(command))
         .sort(),
     ).toEqual(onlyByCommand);
     expect([await api("GET", "variables/dropped"), await api("GET", "variables/by_hand")]).toEqual([

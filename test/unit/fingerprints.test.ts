@@ -22,14 +22,15 @@ const base = infrastructure();
 
 test("the library's own stacks read no files", () => expect(base.readsFiles).toBe(false));
 
-test.each<[string, object, Files?]>([
+test.each<[string, object, Files]>([
   ["an edited DAG", {}, { "dags/a.py": "# edited" }],
   ["a new file whose name looks like a template", {}, { "dags/${b}%{c}.py": "" }],
   ["new and edited data", {}, { "data/a.txt": "1", "data/b/c.txt": "" }],
-  ["other variables", { variables: { b: "${file(1)}" } }],
+  ["other variables", { variables: { b: "${file(1)}" } }, {}],
   [
     "a pool and a connection",
     { pools: { p: { slots: 1 } }, connections: { c: { type: "http", host: "h" } } },
+    {},
   ],
 ])("%s is no change of the infrastructure", (_, changes, files) => {
   expect(infrastructure(changes, files)).toEqual(base);

@@ -25,7 +25,11 @@ from local_airflow import components, inspection, parsing
 
 REPLIES = 3
 MOST_RESTARTS = 3
-PROGRAMS: dict[str, Callable[..., None]] = {"airflow": components.run_cli, "inspect": inspection.write_report, "parse": parsing.parse}
+PROGRAMS: dict[str, Callable[..., None]] = {
+    "airflow": components.run_cli,
+    "inspect": inspection.write_report,
+    "parse": parsing.parse,
+}
 
 
 def reply(**message: Any) -> None:
