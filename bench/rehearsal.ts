@@ -1,44 +1,115 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { parse, stringify } from "yaml";
-import { readFile, writeFile } from "node:fs/promises";
-import { ensureDatabaseTemplate } from "../rehearsal/airflow";
-import { runProcess } from "../support/processes";
-import { ensureBigQueryEngine, ensureDiscoveryDocuments, ensureTerraform } from "../rehearsal/tools";
 import { PACKAGE_ROOT } from "../support/package-root";
+import { extractRelease, RELEASE } from "../test/support/release";
+import { writeLab } from "./support/lab";
+import { writeLargeStack } from "./support/large-stack";
+import { median, outputOf, printTable, secondsOf } from "./support/measure";
 
-interface Report {
+/** Of the lab. Each rehearsal of the large stack takes the release minutes, and runs once. */
+const RUNS = Number(process.env.RUNS ?? 3);
+
+interface Timing {
   readonly seconds: number;
   readonly steps: readonly { readonly title: string; readonly seconds: number }[];
+  readonly restoredFrom?: string;
 }
 
-async function rehearseLab(major: 2 | 3): Promise<Report> {
-  await ensureDatabaseTemplate(major);
-  const config = parse(await readFile(path.join(PACKAGE_ROOT, "composer-stack.yaml"), "utf8"));
-  const { environment, pipelines } = config.stacks.lab;
-  environment.imageVersion = `composer-3-airflow-${major}`;
-  pipelines.tableCopy.tables = path.join(PACKAGE_ROOT, pipelines.tableCopy.tables);
-
-  const cwd = mkdtempSync(path.join(os.tmpdir(), "composer-stack-bench-"));
-  await writeFile(path.join(cwd, "composer-stack.yaml"), stringify(config));
-  const cli = path.join(PACKAGE_ROOT, "bin/composer-stack.js");
-  const { exitCode, stdout, output } = await runProcess(process.execPath, [cli, "rehearse", "--json"], {
-    cwd,
-  });
-  if (exitCode !== 0) throw new Error(`The rehearsal in ${cwd} failed:\n${output}`);
-  rmSync(cwd, { recursive: true });
-  return JSON.parse(stdout) as Report;
+interface Round {
+  readonly release: Timing;
+  readonly full: Timing;
+  readonly afterEdit: Timing;
 }
 
-/** The lab's rehearsal with the tools in place, step by step, on each Airflow. */
+async function rehearse(root: string, cwd: string, flags: readonly string[]): Promise<Timing> {
+  const args = [path.join(root, "bin/composer-stack.js"), "rehearse", "--json", ...flags];
+  let report = "";
+  const seconds = await secondsOf(async () => (report = await outputOf(process.execPath, args, { cwd })));
+  return { ...(JSON.parse(report) as Timing), seconds };
+}
+
+/** Today's full rehearsal, and the one after an edit of the DAG file. */
+async function rehearseTwice(
+  cwd: string,
+  dagFile: string,
+  flags: readonly string[] = [],
+): Promise<Omit<Round, "release">> {
+  const full = await rehearse(PACKAGE_ROOT, cwd, ["--fresh", ...flags]);
+  appendFileSync(dagFile, "# edited\n");
+  const afterEdit = await rehearse(PACKAGE_ROOT, cwd, flags);
+  if (!afterEdit.restoredFrom) throw new Error("The rehearsal after an edit was not restored");
+  return { full, afterEdit };
+}
+
+function rowFor(title: string, rounds: readonly Round[]): string[] {
+  const medianOf = (side: keyof Round): number => median(rounds.map((round) => round[side].seconds));
+  const then = medianOf("release");
+  const today = [medianOf("full"), medianOf("afterEdit")];
+  return [
+    title,
+    `${then.toFixed(1)} s`,
+    ...today.flatMap((seconds) => [`${seconds.toFixed(1)} s`, `${(then / seconds).toFixed(1)}x`]),
+  ];
+}
+
+/** The steps by their first words, which leaves the counts out. */
+function printSteps(columns: Readonly<Record<string, Timing>>): void {
+  const timings = Object.values(columns);
+  const nameOf = (title: string): string => /^(cdktf \w+|\w+)/.exec(title)?.[0] ?? title;
+  const names = new Set(timings.flatMap(({ steps }) => steps.map(({ title }) => nameOf(title))));
+  const secondsIn = ({ steps }: Timing, name: string): string =>
+    steps.find(({ title }) => nameOf(title) === name)?.seconds.toFixed(1) ?? "";
+  printTable(
+    ["Step, s", ...Object.keys(columns)],
+    [
+      ...[...names].map((name) => [name, ...timings.map((timing) => secondsIn(timing, name))]),
+      ["All, with start-up", ...timings.map(({ seconds }) => seconds.toFixed(1))],
+    ],
+  );
+}
+
+/** Whole rehearsals beside those of the last release, each as a process. */
 export async function run(): Promise<void> {
-  await ensureTerraform();
-  await Promise.all([ensureBigQueryEngine(), ensureDiscoveryDocuments()]);
-  const [two, three] = [await rehearseLab(2), await rehearseLab(3)];
-  console.log("| Warm rehearsal of the lab | Airflow 2 | Airflow 3 |\n| --- | --: | --: |");
-  two.steps.forEach(({ title, seconds }, index) => {
-    console.log(`| ${title} | ${seconds.toFixed(1)} s | ${three.steps[index]?.seconds.toFixed(1)} s |`);
+  const folder = mkdtempSync(path.join(os.tmpdir(), "composer-stack-bench-"));
+  const [release, lab, onThree, large] = ["release", "lab", "three", "large"].map((name) => {
+    mkdirSync(path.join(folder, name));
+    return path.join(folder, name);
+  }) as [string, string, string, string];
+  const round = async (cwd: string, dagFile: string, flags: readonly string[] = []): Promise<Round> => ({
+    release: await rehearse(release, cwd, flags),
+    ...(await rehearseTwice(cwd, dagFile, flags)),
   });
-  console.log(`| All, with start-up | ${two.seconds} s | ${three.seconds} s |`);
+  try {
+    extractRelease(release);
+    const labDag = writeLab(lab);
+    const labRounds = [];
+    // The median leaves out the first, if that had to install the release's tools.
+    for (let count = 0; count < RUNS; count++) labRounds.push(await round(lab, labDag));
+    const three = await rehearseTwice(onThree, writeLab(onThree, 3));
+    const { id, file } = writeLargeStack(large).dagToEdit;
+    const [one, all] = [await round(large, file, ["--dag", id]), await round(large, file)];
+
+    printTable(
+      ["Rehearsal", RELEASE, "Full", "Ratio", "After a DAG edit", "Ratio"],
+      [
+        rowFor("The lab", labRounds),
+        rowFor("200 DAG files and 100 variables, with `--dag`", [one]),
+        rowFor("The same, running all 200", [all]),
+      ],
+    );
+    const last = labRounds.at(-1) as Round;
+    printSteps({
+      [`Lab, ${RELEASE}`]: last.release,
+      Lab: last.full,
+      "Lab, restored": last.afterEdit,
+      "On Airflow 3": three.full,
+      "On Airflow 3, restored": three.afterEdit,
+      [`200 DAGs, ${RELEASE}`]: all.release,
+      "200 DAGs": all.full,
+      "200 DAGs, restored": all.afterEdit,
+    });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }

@@ -1,4 +1,13 @@
-import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync, writeSync } from "node:fs";
+import {
+  closeSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -14,7 +23,7 @@ import { median, printTable, secondsOf } from "./support/measure";
 const ROWS = Number(process.env.ROWS ?? 1_000_000);
 const PROJECT = "acme-seeds";
 const DATASET_COUNTS = [1, 50];
-const SAMPLE_MS = 250;
+const SAMPLE_MS = 500;
 
 const TOTALS_DAG = `from datetime import datetime
 
@@ -77,20 +86,30 @@ function writeProjects(folder: string): { query: string; copy: string } {
   return { query, copy };
 }
 
+/** Linux's proportional set size, in which a page that forked processes share counts once in all. */
+function megabytesOf(pid: number | undefined): number {
+  try {
+    return Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1] ?? 0) / 1024;
+  } catch {
+    // It has just ended.
+    return 0;
+  }
+}
+
 /**
- * Resident megabytes of the process that runs `cli` with all that it started, and of it and the SQL engine alone.
- * Pages that forked processes share, as those of Airflow do, count once for each.
+ * Megabytes of the process that runs `cli` with all that it started, and of it and the SQL engine alone.
  */
 async function memoryNow(cli: string): Promise<{ tree: number; own: number }> {
-  const { stdout } = await runProcess("ps", ["-Aww", "-o", "pid=,ppid=,rss=,args="]);
+  const { stdout } = await runProcess("ps", ["-Aww", "-o", "pid=,ppid=,args="]);
   const all = stdout.split("\n").map((line) => {
-    const [pid, parent, kilobytes] = line.trim().split(/\s+/, 3).map(Number);
-    return { pid, parent, megabytes: (kilobytes ?? 0) / 1024, line };
+    const [pid, parent] = line.trim().split(/\s+/, 2).map(Number);
+    return { pid, parent, line };
   });
   const tree = all.filter(({ parent, line }) => parent === process.pid && line.includes(cli));
   for (const { pid } of tree) tree.push(...all.filter(({ parent }) => parent === pid));
   const own = tree.filter(({ line }, index) => index === 0 || /engine[./]bridge/.test(line));
-  const sum = (processes: typeof all): number => processes.reduce((total, each) => total + each.megabytes, 0);
+  const sum = (processes: typeof all): number =>
+    processes.reduce((total, { pid }) => total + megabytesOf(pid), 0);
   return { tree: sum(tree), own: sum(own) };
 }
 

@@ -31,7 +31,9 @@ export function withOwnState(stack: Stack, workFolder: string): Stack {
 
 export function readOwnState({ objects }: LocalCloud, stack: Stack): string {
   const { bucket } = stack.state;
-  const file = bucket ? objects.find(bucket, stateObjectName(stack, "tfstate"))?.file : localStateFileOf(stack);
+  const file = bucket
+    ? objects.find(bucket, stateObjectName(stack, "tfstate"))?.file
+    : localStateFileOf(stack);
   return readFileSync(file as string, "utf8");
 }
 

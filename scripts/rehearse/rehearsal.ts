@@ -98,7 +98,7 @@ export class Rehearsal extends Stages<RehearsalSetup> {
     };
     const tools = await progress.step("Find the tools", setUpTools, { quiet: true });
     this.airflowVersion = tools.airflow.version;
-    this.onToolsFound([
+    this.onToolsFound?.([
       tools.terraform.binary,
       tools.discoveryDir,
       tools.airflow.python,
@@ -119,7 +119,7 @@ export class Rehearsal extends Stages<RehearsalSetup> {
   }
 
   /** Called with their paths, before anything is started. */
-  protected onToolsFound(_tools: readonly string[]): void {}
+  protected onToolsFound?(tools: readonly string[]): void;
 
   protected createPrerequisites(cloud: LocalCloud, stack: Stack): void {
     createStateBucket(cloud, this.setup.all);

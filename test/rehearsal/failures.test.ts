@@ -19,8 +19,8 @@ from airflow import DAG
 from airflow.providers.google.cloud.operators.gcs import GCSListObjectsOperator
 
 with DAG("tidy", schedule=None, default_args={"retries": 10, "retry_delay": timedelta(hours=1)}):
-    GCSListObjectsOperator(task_id="wrong_value", bucket="{{ var.value.archive }}")
-    GCSListObjectsOperator(task_id="wrong_key", bucket="{{ var.value.archiv }}")
+    GCSListObjectsOperator(task_id="wrong_value", bucket="{{ var.value.attic }}")
+    GCSListObjectsOperator(task_id="wrong_key", bucket="{{ var.value.atic }}")
 `;
 
 const READS_BIGQUERY = `
@@ -71,7 +71,7 @@ test.concurrent(
   "a wrong variable and each missing grant fail a run, and are named with their remedy",
   async () => {
     const folder = await rehearsedProject({
-      "composer-stack.yaml": CONFIG.replace("greeting: hello", "archive: misspelt-bucket"),
+      "composer-stack.yaml": CONFIG.replace("greeting: hello", "attic: misspelt-bucket"),
       "dags/tidy.py": READS_VARIABLES,
       "dags/report.py": READS_BIGQUERY,
       "composer-stack.seeds/sales.yaml": "tables: { sales.orders: { rows: [{ id: 1 }] } }",
@@ -79,7 +79,7 @@ test.concurrent(
     const { exitCode, output } = await runCli(["rehearse", "--dag", "tidy", "--dag", "report"], folder);
     expect(output).toContain("tidy failed. Tasks: 2 failed");
     expect(output).toMatch(/wrong_value: .*NotFound.*misspelt-bucket/);
-    expect(output).toMatch(/wrong_key: KeyError: 'Variable archiv does not exist'/);
+    expect(output).toMatch(/wrong_key: KeyError: 'Variable atic does not exist'/);
     expect(existsSync(path.resolve(folder, /Log: (.+)/.exec(output)![1]))).toBe(true);
 
     expect(output).toMatch(

@@ -76,7 +76,9 @@ export function infrastructureOf(stack: Stack, workFolder: string): Infrastructu
   const { blocks, rest } = splitBlocks(readConfiguration(stack.folder));
   const names = new Set(stack.files.map(({ name }) => name));
   for (const file of stack.files) if (!isContent(file)) names.delete(file.name);
-  const uploads = new Set(blocks.filter((block) => uploadsContent(block, names)).map(({ address }) => address));
+  const uploads = new Set(
+    blocks.filter((block) => uploadsContent(block, names)).map(({ address }) => address),
+  );
   const kept = blocks.filter(({ address }) => !uploads.has(address));
 
   const text = JSON.stringify(

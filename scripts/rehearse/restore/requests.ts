@@ -19,7 +19,10 @@ export interface DeployRequests {
 
 export function deployRequestsIn(log: readonly LoggedRequest[]): DeployRequests {
   const requests = log
-    .filter(({ principal, status, method }) => principal === DEPLOYER && status < 300 && !NEVER_REPEATED.test(method))
+    .filter(
+      ({ principal, status, method }) =>
+        principal === DEPLOYER && status < 300 && !NEVER_REPEATED.test(method),
+    )
     .flatMap(({ method, verb, sentUrl: url, body }) => (url ? { method, verb, url, body } : []));
   const reads = requests.filter(({ method }) => READS_RESOURCE.test(method));
   return {
@@ -45,7 +48,10 @@ export async function repeat(cloud: LocalCloud, write: SavedRequest): Promise<bo
 }
 
 /** The cloud's answer to each read, by its URL. */
-export async function answersTo(cloud: LocalCloud, reads: readonly SavedRequest[]): Promise<Map<string, string>> {
+export async function answersTo(
+  cloud: LocalCloud,
+  reads: readonly SavedRequest[],
+): Promise<Map<string, string>> {
   const answer = async (read: SavedRequest): Promise<[string, string]> => {
     const { status, text } = await send(cloud, read);
     const lasting: unknown = JSON.parse(text, (key, value) => (VOLATILE_FIELD.test(key) ? undefined : value));

@@ -18,7 +18,7 @@ export class ReusingRehearsal extends Rehearsal {
   private deployed?: Omit<SavedDeployment, "passedAt" | "leftByDestroy">;
   private changedByTasks!: () => Promise<string | undefined>;
 
-  constructor(setup: RehearsalSetup, { fresh = false }) {
+  constructor(setup: RehearsalSetup, { fresh }: { readonly fresh?: boolean }) {
     super(setup);
     this.file = new SavedDeploymentFile(setup.stack.name);
     // Now, so that if this rehearsal fails the next cannot pass on the strength of an older one.

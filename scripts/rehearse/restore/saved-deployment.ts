@@ -44,7 +44,8 @@ export class SavedDeploymentFile {
       return "the copy of the last deployment is damaged";
     const end = content.indexOf("\n");
     const [tools, infrastructure] = content.toString("latin1", 0, end).split(" ");
-    if (tools !== wanted.tools) return "composer-stack or its tools have changed since the last full rehearsal";
+    if (tools !== wanted.tools)
+      return "composer-stack or its tools have changed since the last full rehearsal";
     if (infrastructure !== wanted.infrastructure)
       return "the infrastructure has changed since the last full rehearsal";
     return deserialize(content.subarray(end + 1)) as SavedDeployment;

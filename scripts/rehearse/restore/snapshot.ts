@@ -27,7 +27,11 @@ export function takeSnapshot(cloud: LocalCloud, stack: Stack): CloudSnapshot {
 }
 
 /** Fills a new cloud from a snapshot, with the stack's files as they are now. Resolves to whether all came out the same. */
-export async function restoreSnapshot(cloud: LocalCloud, snapshot: CloudSnapshot, stack: Stack): Promise<boolean> {
+export async function restoreSnapshot(
+  cloud: LocalCloud,
+  snapshot: CloudSnapshot,
+  stack: Stack,
+): Promise<boolean> {
   const { objects } = cloud;
   const filled = new Set<string>();
   // At once, so that an environment finds its pip.conf and its DAGs as it is created.

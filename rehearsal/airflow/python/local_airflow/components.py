@@ -13,7 +13,7 @@ from importlib import import_module as module
 from typing import Any
 
 from local_airflow import gate, google_clients, parsing, shortcuts, wakeups
-from local_airflow.versions import AIRFLOW_2 as AIRFLOW_2
+from local_airflow.versions import AIRFLOW_2
 
 SCHEDULER_BELL = wakeups.Bell()
 

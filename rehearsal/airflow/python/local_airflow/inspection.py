@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from local_airflow import components
+from local_airflow.versions import AIRFLOW_2
 from local_airflow.inputs import Record, Recorder
 from local_airflow.preimports import Preimporter
 from local_airflow.templates import read_templates
@@ -21,7 +22,7 @@ from local_airflow.variable_uses import variables_used
 
 BUCKET = Path(os.environ["DAGS_FOLDER"]).parent
 DAGS = BUCKET / "dags"
-BAGS = "airflow.models.dagbag" if components.AIRFLOW_2 else "airflow.dag_processing.dagbag"
+BAGS = "airflow.models.dagbag" if AIRFLOW_2 else "airflow.dag_processing.dagbag"
 
 
 @cache
@@ -39,7 +40,7 @@ def dag_files(names: Sequence[str]) -> list[str]:
     from airflow.utils.file import might_contain_dag
 
     discovery = importlib.import_module(
-        "airflow.utils.file" if components.AIRFLOW_2 else "airflow._shared.module_loading.file_discovery"
+        "airflow.utils.file" if AIRFLOW_2 else "airflow._shared.module_loading.file_discovery"
     )
     paths = {str(BUCKET / name): name for name in names}
     # Airflow's own search is slow in a large folder, and only these files make it leave anything out.

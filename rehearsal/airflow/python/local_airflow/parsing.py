@@ -8,6 +8,8 @@ from local_airflow.versions import AIRFLOW_2
 from local_airflow.wakeups import Bell, with_changes
 
 WORK, IDLE = Bell(), Bell()
+# If this variable is set, the processor does not begin until the first call of `parse`.
+WHEN_ASKED = "LOCAL_AIRFLOW_PARSE_WHEN_ASKED"
 
 
 def wake_at_bell(manager: Any) -> None:
@@ -49,7 +51,7 @@ def prepare_processor() -> None:
     manager = module("airflow.dag_processing.manager")
     wake_at_bell(manager)
     ring_when_idle(manager)
-    if os.environ.get("LOCAL_AIRFLOW_PARSE_WHEN_ASKED"):
+    if os.environ.get(WHEN_ASKED):
         WORK.wait()
 
 
@@ -60,7 +62,7 @@ def wait_until_idle() -> None:
 
 
 def parse(*files: str) -> None:
-    """Return once the processor has done all its work, and has parsed these files, named as `dags/report.py`."""
+    """Return once the processor has done all its work, and has parsed these files, such as `dags/a.py`."""
     # It would ignore a request for a file that it is in the middle of, perhaps in an older version.
     wait_until_idle()
     if not files:

@@ -20,9 +20,9 @@ def tune_sqlite() -> None:
 
 
 def keep_database_engine() -> None:
-    """In Airflow 2 a task builds two new engines to be rid of pooled connections, and so compiles its queries three times.
+    """Airflow 2 builds two engines in each task, and compiles its queries again for each.
 
-    SQLite's engine has no pool.
+    That is to be rid of pooled connections, and SQLite's engine has no pool.
     """
     settings: Any = module("airflow.settings")
     settings.reconfigure_orm = lambda *_args, **_options: None
@@ -35,7 +35,7 @@ def trust_api_description() -> None:
 
 
 def load_permissions_once() -> None:
-    """Every caller is the same administrator, whose permissions take longer to load than most requests to serve."""
+    """Every caller is the same administrator, whose permissions cost more to load than most requests."""
     user: Any = module("airflow.providers.fab.auth_manager.models.anonymous_user").AnonymousUser
     load = user.perms.fget
     loaded = cache(lambda: load(user()))
@@ -43,7 +43,7 @@ def load_permissions_once() -> None:
 
 
 def serve_newest_task_api_only() -> None:
-    """Airflow 3 spends seconds on building its API for tasks in each older version, which no task here speaks."""
+    """Airflow 3 spends seconds on the older versions of its API for tasks, which no task here speaks."""
     cadwyn = module("cadwyn")
     versions: Any = module("airflow.api_fastapi.execution_api.versions")
     newest = cadwyn.Version(versions.bundle.versions[0].value)

@@ -139,6 +139,8 @@ def main(log_folder: str) -> None:
     preload(inspection.warm_up)
     for name, work in components.WORKERS.items():
         supervisor.start_part(name, work)
+    # A processor that is started again has been asked already.
+    os.environ.pop(parsing.WHEN_ASKED, None)
     reply(port=port)
     for request in supervisor.requests():
         supervisor.start_command(request)

@@ -40,10 +40,10 @@ def with_changes(original: Any, **changes: Any) -> Any:
 
 
 def ring_at_each_change_of_state(bell: Bell) -> NoReturn:
-    """It is also the one lasting reader, without which SQLite folds its write-ahead log away at each close."""
+    """It is also the lasting reader without which SQLite folds its write-ahead log away at each close."""
     database = sqlite3.connect(os.path.join(os.environ["AIRFLOW_HOME"], "airflow.db"), timeout=60)
     database.execute("PRAGMA journal_mode=WAL")
-    version, states = [], []
+    version = states = None
     while True:
         earlier_version, version = version, database.execute("PRAGMA data_version").fetchall()
         if version != earlier_version:
