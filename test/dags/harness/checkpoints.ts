@@ -4,13 +4,11 @@ import type { TestCloud } from "../../support/cloud";
 
 /** Gives a function that puts BigQuery back as it is now, and deletes the objects that have been added since. */
 function checkpoint({ bigquery, objects }: TestCloud): () => Promise<void> {
-  const allObjects = () =>
-    [...objects.buckets.keys()].flatMap((bucket) => objects.list(bucket).map(({ name }) => [bucket, name]));
-  const kept = new Set(allObjects().map((object) => object.join("/")));
+  const kept = new Set(objects.all().map(({ bucket, name }) => `${bucket}/${name}`));
   const restoreBigQuery = bigquery.checkpoint();
   return async () => {
     await restoreBigQuery();
-    for (const [bucket, name] of allObjects())
+    for (const { bucket, name } of objects.all())
       if (!kept.has(`${bucket}/${name}`)) objects.delete(bucket, name);
   };
 }
@@ -25,7 +23,7 @@ export function serveCheckpoints(cloud: TestCloud): void {
     );
   onPost("checkpoints", () => ({ id: restores.push(checkpoint(cloud)) - 1 }));
   onPost("checkpoints/(?<id>\\d+)/restore", async ({ param }) => {
-    await restores[Number(param("id"))]();
+    await restores[Number(param("id"))]!();
     return {};
   });
 }

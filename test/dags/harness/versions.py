@@ -14,6 +14,10 @@ from sqlalchemy.pool import QueuePool
 AIRFLOW_3 = airflow.__version__.startswith("3.")
 
 if AIRFLOW_3:
+    from local_airflow.shortcuts import serve_newest_task_api_only
+
+    serve_newest_task_api_only()
+
     from airflow.dag_processing.bundles.manager import DagBundlesManager
     from airflow.dag_processing.dagbag import DagBag, sync_bag_to_db
     from airflow.models.serialized_dag import SerializedDagModel

@@ -48,3 +48,6 @@ def serve_newest_task_api_only() -> None:
     versions: Any = module("airflow.api_fastapi.execution_api.versions")
     newest = cadwyn.Version(versions.bundle.versions[0].value)
     versions.bundle = cadwyn.VersionBundle(cadwyn.HeadVersion(), newest)
+    routes = module("airflow.api_fastapi.execution_api.routes").execution_api_router.routes
+    retired = module("cadwyn.route_generation")._DELETED_ROUTE_TAG
+    routes[:] = [route for route in routes if retired not in route.tags]

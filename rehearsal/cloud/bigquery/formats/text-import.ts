@@ -35,6 +35,9 @@ const SAMPLE_ROWS = 500;
 /** Gives a function that reads the text from its start. */
 function textOf(file: Buffer, { encoding = "UTF-8" }: TextLoadOptions): () => Iterable<string> {
   const bytes = file[0] === 0x1f && file[1] === 0x8b ? gunzipSync(file) : file;
+  // TextDecoder would read it as windows-1252, as browsers do.
+  if (encoding.toUpperCase() === "ISO-8859-1")
+    return () => decoded(chunksOf(Buffer.from(bytes.toString("latin1"))), "utf-8");
   return () => decoded(chunksOf(bytes), encoding);
 }
 
