@@ -87,7 +87,7 @@ beforeAll(async () => {
   config.stacks.prod.data = { copies: "dags" };
   config.stacks.sandbox = { disposable: true, state: null };
   await checkout.synth(config, { GOOGLE_CLOUD_PROJECT: "someones-sandbox" });
-  await checkout.apply("bootstrap");
+  await checkout.applyBootstrap();
 });
 afterAll(() => cloud.stop());
 afterEach(() => editConfig());

@@ -3,6 +3,7 @@ import path from "node:path";
 import { PACKAGE_ROOT } from "../../support/package-root";
 import { expectSuccess, runCli, startCli } from "../rehearsal/harness";
 import { folderWith, writeFiles } from "../support/files";
+import { runMainQuickly } from "../support/own-app";
 
 // examples/library: an app with no config, a project role, a Pub/Sub topic and a pipeline of its own.
 
@@ -21,6 +22,8 @@ beforeAll(async () => {
   const main = readFileSync(path.join(folder, "main.ts"), "utf8");
   writeFiles(folder, { "main.ts": main.replace("../../index", path.join(PACKAGE_ROOT, "index")) });
   rehearsed = await startCli(["rehearse", "--keep"], folder).waitFor(/Airflow is up at/);
+  // The rehearsal has run the app as the example's own cdktf.json says.
+  runMainQuickly(folder);
 });
 
 test("rehearse runs its pipeline, makes the check that it declares, and says that the topic was only stored", () => {

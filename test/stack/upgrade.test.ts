@@ -63,7 +63,7 @@ test.concurrent.each([
     });
     expect(synth).toMatchObject({ exitCode: 0 });
     // The others keep their state in the bucket that the bootstrap stack makes.
-    if (stacks.includes("bootstrap")) await checkout.apply("bootstrap");
+    if (stacks.includes("bootstrap")) await checkout.applyBootstrap();
     await Promise.all(stacks.filter((stack) => stack !== "bootstrap").map((stack) => checkout.apply(stack)));
     const airflows = cloud.airflows.map(({ restarts, variables }) => ({
       stopped: false,

@@ -56,6 +56,11 @@ export class Checkout {
     return this.terraform(stack, ["apply", "-auto-approve"], options);
   }
 
+  /** Ten at a time, its many grants would take over a minute of the provider's pauses. */
+  applyBootstrap() {
+    return this.apply("bootstrap", { env: { TF_CLI_ARGS_apply: "-parallelism=100" } });
+  }
+
   /** What a plan would do, as "ACTION TYPE", sorted. */
   async plannedChanges(stack: string): Promise<string[]> {
     const { stdout } = await this.terraform(stack, ["plan", "-json"]);
