@@ -1,9 +1,17 @@
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { PACKAGE_ROOT } from "../support/package-root";
 import { extractRelease, RELEASE } from "../test/support/release";
-import { writeLab } from "./support/lab";
 import { writeLargeStack } from "./support/large-stack";
 import { median, outputOf, printTable, secondsOf } from "./support/measure";
 
@@ -31,15 +39,24 @@ async function rehearse(root: string, cwd: string, flags: readonly string[]): Pr
 
 /** Today's full rehearsal, and the one after an edit of the DAG file. */
 async function rehearseTwice(
+  root: string,
   cwd: string,
   dagFile: string,
   flags: readonly string[] = [],
 ): Promise<Omit<Round, "release">> {
-  const full = await rehearse(PACKAGE_ROOT, cwd, ["--fresh", ...flags]);
+  const full = await rehearse(root, cwd, ["--fresh", ...flags]);
   appendFileSync(dagFile, "# edited\n");
-  const afterEdit = await rehearse(PACKAGE_ROOT, cwd, flags);
+  const afterEdit = await rehearse(root, cwd, flags);
   if (!afterEdit.restoredFrom) throw new Error("The rehearsal after an edit was not restored");
   return { full, afterEdit };
+}
+
+/** So that the lab's own DAG can be edited. */
+async function copyCheckout(folder: string): Promise<void> {
+  const files = await outputOf("git", ["ls-files", "-z"], { cwd: PACKAGE_ROOT });
+  for (const file of files.split("\0").filter(Boolean))
+    cpSync(path.join(PACKAGE_ROOT, file), path.join(folder, file));
+  symlinkSync(path.join(PACKAGE_ROOT, "node_modules"), path.join(folder, "node_modules"));
 }
 
 function rowFor(title: string, rounds: readonly Round[]): string[] {
@@ -72,23 +89,35 @@ function printSteps(columns: Readonly<Record<string, Timing>>): void {
 /** Whole rehearsals beside those of the last release, each as a process. */
 export async function run(): Promise<void> {
   const folder = mkdtempSync(path.join(os.tmpdir(), "composer-stack-bench-"));
-  const [release, lab, onThree, large] = ["release", "lab", "three", "large"].map((name) => {
+  const [release, today, large] = ["release", "today", "large"].map((name) => {
     mkdirSync(path.join(folder, name));
     return path.join(folder, name);
-  }) as [string, string, string, string];
-  const round = async (cwd: string, dagFile: string, flags: readonly string[] = []): Promise<Round> => ({
-    release: await rehearse(release, cwd, flags),
-    ...(await rehearseTwice(cwd, dagFile, flags)),
-  });
+  }) as [string, string, string];
   try {
     extractRelease(release);
-    const labDag = writeLab(lab);
-    const labRounds = [];
+    await copyCheckout(today);
+    const labDag = path.join(today, "dags/bq_copy_across_locations.py");
+    const labRounds: Round[] = [];
     // The median leaves out the first, if that had to install the release's tools.
-    for (let count = 0; count < RUNS; count++) labRounds.push(await round(lab, labDag));
-    const three = await rehearseTwice(onThree, writeLab(onThree, 3));
+    for (let count = 0; count < RUNS; count++)
+      labRounds.push({
+        release: await rehearse(release, release, []),
+        ...(await rehearseTwice(today, today, labDag)),
+      });
+
+    const config = path.join(today, "composer-stack.yaml");
+    writeFileSync(
+      config,
+      readFileSync(config, "utf8").replace("composer-3-airflow-2", "composer-3-airflow-3"),
+    );
+    const three = await rehearseTwice(today, today, labDag);
+
     const { id, file } = writeLargeStack(large).dagToEdit;
-    const [one, all] = [await round(large, file, ["--dag", id]), await round(large, file)];
+    const round = async (flags: readonly string[]): Promise<Round> => ({
+      release: await rehearse(release, large, flags),
+      ...(await rehearseTwice(today, large, file, flags)),
+    });
+    const [one, all] = [await round(["--dag", id]), await round([])];
 
     printTable(
       ["Rehearsal", RELEASE, "Full", "Ratio", "After a DAG edit", "Ratio"],

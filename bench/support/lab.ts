@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { parse, stringify } from "yaml";
 import { PACKAGE_ROOT } from "../../support/package-root";
@@ -24,27 +24,15 @@ def own():
 own()
 `;
 
-/** The shipped lab, with a copy of its DAG file that can be edited. Gives that file's path. */
-export function writeLab(folder: string, major: 2 | 3 = 2, more: object = {}): string {
-  const config = parse(readFileSync(path.join(PACKAGE_ROOT, "composer-stack.yaml"), "utf8"));
-  const { environment, pipelines } = Object.assign(config.stacks.lab, more);
-  const dagFile = path.join(folder, "copy.py");
-  environment.imageVersion = `composer-3-airflow-${major}`;
-  Object.assign(pipelines.tableCopy, {
-    dagFile,
-    tables: path.join(PACKAGE_ROOT, pipelines.tableCopy.tables),
-  });
-  mkdirSync(folder, { recursive: true });
-  copyFileSync(path.join(PACKAGE_ROOT, "dags/bq_copy_across_locations.py"), dagFile);
-  writeFileSync(path.join(folder, "composer-stack.yaml"), stringify(config));
-  return dagFile;
-}
-
-/** The same, and a DAG of three tasks beside it. */
+/** The shipped lab, whose own files belong to the package, and a DAG of three tasks to edit. */
 export function writeLabWithOwnDag(folder: string): { dagToEdit: LargeStackDag } {
-  writeLab(folder, 2, { dags: "dags" });
+  const config = parse(readFileSync(path.join(PACKAGE_ROOT, "composer-stack.yaml"), "utf8"));
+  const { lab } = config.stacks;
+  lab.pipelines.tableCopy.tables = path.join(PACKAGE_ROOT, lab.pipelines.tableCopy.tables);
+  lab.dags = "dags";
   const file = path.join(folder, "dags/own.py");
-  mkdirSync(path.dirname(file));
+  mkdirSync(path.dirname(file), { recursive: true });
   writeFileSync(file, THREE_TASKS);
+  writeFileSync(path.join(folder, "composer-stack.yaml"), stringify(config));
   return { dagToEdit: { id: "own", file, tasks: 3 } };
 }
