@@ -48,6 +48,8 @@ function startsAlike(a: LaunchSpec, b: LaunchSpec): boolean {
 /** The Airflow of one Composer environment. */
 export class LocalAirflow implements RunningAirflow {
   private supervisor!: Promise<Supervisor>;
+  private latest?: Supervisor;
+  private withOldPlugins?: Supervisor;
   private frontDoor!: Listener;
   private readonly frontDoorKey = randomUUID();
   private mount?: BucketMount;
@@ -90,7 +92,9 @@ export class LocalAirflow implements RunningAirflow {
   }
 
   mountBucket(bucket: string): void {
-    this.mount = new BucketMount(this.cloud.objects, bucket, this.folders.gcs);
+    this.mount = new BucketMount(this.cloud.objects, bucket, this.folders.gcs, () => {
+      if (this.latest?.readsPlugins) this.withOldPlugins = this.latest;
+    });
   }
 
   async update(given: LaunchSpec): Promise<void> {
@@ -99,11 +103,19 @@ export class LocalAirflow implements RunningAirflow {
       // Packages that cannot be installed fail the update and leave Airflow as it was.
       await ensureAirflow(spec.airflowMajor, spec.pypiPackages);
       this.spec = spec;
-      const previous = await this.supervisor;
-      this.supervisor = previous.stop().then(() => this.startSupervisor());
+      this.restart();
     }
     const supervisor = await this.supervisor;
     await supervisor.port;
+  }
+
+  /** Starts Airflow again if plugins/ has changed since it was loaded, since each task is forked from a process that has them. */
+  async loadPlugins(): Promise<void> {
+    if ((await this.supervisor) !== this.withOldPlugins) return;
+    this.restart();
+    await (
+      await this.supervisor
+    ).port;
   }
 
   async runCommand(args: readonly string[]): Promise<CommandResult> {
@@ -137,6 +149,10 @@ export class LocalAirflow implements RunningAirflow {
     await Promise.all([this.frontDoor.close(), (await this.supervisor).stop()]);
   }
 
+  private restart(): void {
+    this.supervisor = this.supervisor.then((previous) => previous.stop()).then(() => this.startSupervisor());
+  }
+
   private async startSupervisor(): Promise<Supervisor> {
     const { spec, folders } = this;
     const { logFolder } = this.options;
@@ -154,6 +170,6 @@ export class LocalAirflow implements RunningAirflow {
       ...(this.options.parsesWhenAsked && !this.wasAskedToParse && { LOCAL_AIRFLOW_PARSE_WHEN_ASKED: "1" }),
       ...this.options.env,
     };
-    return new Supervisor({ python: install.python, env, cwd: folders.home, logFolder });
+    return (this.latest = new Supervisor({ python: install.python, env, cwd: folders.home, logFolder }));
   }
 }

@@ -15,7 +15,8 @@ export interface SupervisorOptions {
   readonly logFolder: string;
 }
 
-type Reply = { port: number } | { id: number; exitCode: number } | { failedPart: string };
+type Reply =
+  { port: number } | { id: number; exitCode: number } | { readsPlugins: true } | { failedPart: string };
 
 /** This side of local_airflow/supervisor.py, the process from which all of one Airflow is forked. */
 export class Supervisor {
@@ -23,6 +24,8 @@ export class Supervisor {
   readonly port: Promise<number>;
   /** Rejects, with the cause, when Airflow ends. */
   readonly ended: Promise<never>;
+  /** From then on, Airflow's components may have loaded the plugins, and would miss a change to them. */
+  readsPlugins = false;
   private readonly child: ChildProcess;
   private readonly waiting = new Map<number, (exitCode: number) => void>();
   private lastId = 0;
@@ -45,6 +48,7 @@ export class Supervisor {
         const reply = JSON.parse(line) as Reply;
         if ("port" in reply) resolve(reply.port);
         else if ("id" in reply) this.waiting.get(reply.id)?.(reply.exitCode);
+        else if ("readsPlugins" in reply) this.readsPlugins = true;
         else failedPart = reply.failedPart;
       });
     });

@@ -16,7 +16,7 @@ import { infrastructureOf } from "../rehearse/restore/fingerprints";
 import { ReusingRehearsal } from "../rehearse/restore/reusing-rehearsal";
 import { loadSeeds, type PlannedRun, type Seeds } from "../rehearse/seeds/load";
 import { runRows } from "../rehearse/summary";
-import { environmentOf, type Stack } from "../stack/stack";
+import { environmentFiles, environmentOf, type Stack } from "../stack/stack";
 import { type Versions, versionsOfFiles, versionsOfRuns, versionsOfSettings } from "./changes";
 import { Checkpoint } from "./checkpoint";
 import { LiveObserver } from "./observer";
@@ -29,6 +29,8 @@ interface Applied {
   report?: DagReport;
   files: Versions<FileEntry>;
   settings: Versions<Setting>;
+  /** Until a push has gone through, even if the config changes back. */
+  hasOldSettings: boolean;
   runs: Versions<string>;
 }
 
@@ -47,6 +49,8 @@ export class DevRehearsal extends ReusingRehearsal {
   private readonly applied: Applied;
   private unseeded?: Checkpoint;
   private touched = new Touched();
+  /** Those that Airflow imported last time. */
+  private dagFiles: readonly string[] = [];
   private lastRuns = new Set<DagRun>();
   private lastDagIds: readonly string[] = [];
 
@@ -61,6 +65,7 @@ export class DevRehearsal extends ReusingRehearsal {
       infrastructure: infrastructureOf(stack, workFolder).fingerprint,
       files: versionsOfFiles(stack),
       settings: versionsOfSettings(stack),
+      hasOldSettings: false,
       runs: versionsOfRuns(seeds),
     };
   }
@@ -85,7 +90,8 @@ export class DevRehearsal extends ReusingRehearsal {
     const changedFiles = files.changedSince(applied.files);
     const changedSettings = settings.changedSince(applied.settings);
     const mustDeploy = fingerprint !== applied.infrastructure;
-    const bearsOnAny = mustDeploy || !applied.seeded || changedSettings.length > 0;
+    applied.hasOldSettings ||= changedSettings.length > 0;
+    const bearsOnAny = mustDeploy || !applied.seeded || applied.hasOldSettings;
     if (!bearsOnAny && changedFiles.length + touched.files.size === 0 && applied.report) return undefined;
 
     const { bucket } = environmentOf(stack);
@@ -95,21 +101,15 @@ export class DevRehearsal extends ReusingRehearsal {
     touched.configOrSeeds ||= bearsOnAny || names.length < changedFiles.length;
     if (bearsOnAny) applied.report = undefined;
 
-    // A pipeline's files may name other tables to copy, which then need synthetic rows.
-    if (
-      mustDeploy ||
-      !isDeepStrictEqual(
-        stack.pipelines.map(({ checks }) => checks),
-        this.setup.stack.pipelines.map(({ checks }) => checks),
-      )
-    )
-      this.forgetSeeded();
+    // A pipeline may name other tables to copy, which then need synthetic rows.
+    const [before, after] = [this.setup.stack, stack].map(({ pipelines }) => pipelines.map(({ checks }) => checks));
+    if (mustDeploy || !isDeepStrictEqual(before, after)) this.forgetSeeded();
     const seeds = applied.seeded ? this.setup.seeds : this.readSeeds(stack);
     await (applied.seeded ?? this.unseeded)?.restore();
     if (mustDeploy) await this.deployAgain({ stack, all, seeds }, fingerprint);
     else this.replaceContents({ stack, all, seeds });
-    await this.push(files.removedSince(applied.files), changedFiles, changedSettings.length > 0);
-    Object.assign(applied, { files, settings });
+    await this.push(files.removedSince(applied.files), changedFiles);
+    Object.assign(applied, { files, settings, hasOldSettings: false });
     if (!applied.seeded) await this.reseed();
     return this.rerun(await this.importAgain(names));
   }
@@ -150,13 +150,12 @@ export class DevRehearsal extends ReusingRehearsal {
   private async push(
     removed: readonly FileEntry[],
     changed: readonly FileEntry[],
-    withSettings: boolean,
   ): Promise<void> {
     const { cloud, deployment } = this.up;
     const { stack } = this.setup;
     const isMissing = ({ bucket, name }: FileEntry): boolean =>
       !cloud.objects.buckets.get(bucket)?.objects.has(name);
-    if (withSettings) await this.pushSettings();
+    if (this.applied.hasOldSettings) await this.pushSettings();
     // Restoring the checkpoint takes away a file that a task has written over.
     if ([...changed, ...stack.files.filter(isMissing)].some(({ isData }) => isData))
       await pushData(deployment, stack);
@@ -185,13 +184,27 @@ export class DevRehearsal extends ReusingRehearsal {
   /** Imports the DAG files that depend on these objects, or all if the last report no longer holds. */
   private async importAgain(changedNames: readonly string[]): Promise<DagReport> {
     const { local, applied } = this;
+    const { stack } = this.setup;
     const earlier = applied.report;
     applied.report = undefined;
-    const files = earlier && affectedFiles(earlier, changedNames);
-    const later = files?.length === 0 ? undefined : await local.inspectDags(files);
-    applied.report = earlier && files ? (later ? mergeReports(earlier, later, files) : earlier) : later;
-    await local.parse(Object.keys(later?.inputs ?? {}));
-    return excuseMissingModules(this.setup.stack, applied.report as DagReport).report;
+    await local.loadPlugins();
+    const affected = earlier && affectedFiles(earlier, changedNames);
+    const present = environmentFiles(stack);
+    const known = this.dagFiles.filter((file) => present.has(file) && (affected?.includes(file) ?? true));
+    const [later] = await Promise.all([
+      affected?.length === 0 ? earlier : local.inspectDags(affected),
+      local.parse(known),
+    ]);
+    const report =
+      earlier && affected?.length
+        ? mergeReports(earlier, later as DagReport, affected)
+        : (later as DagReport);
+    const added = Object.keys(report.inputs).filter((file) => !this.dagFiles.includes(file));
+    // The processor's first pass has taken all files.
+    if (this.dagFiles.length > 0 && added.length > 0) await local.parse(added);
+    this.dagFiles = Object.keys(report.inputs);
+    applied.report = report;
+    return excuseMissingModules(stack, report).report;
   }
 
   /** The ids of the DAGs that depend on what changed. Where that cannot be told, those of the last runs. */

@@ -139,6 +139,7 @@ export class Rehearsal extends Stages<RehearsalSetup> {
     const { stack, progress } = this.setup;
     await this.seed();
     const { checks, sequences } = await progress.step("Import the DAG files", async () => {
+      await this.local.loadPlugins();
       const [inspected] = await Promise.all([this.local.inspectDags(), this.local.parse()]);
       const { report, notes } = excuseMissingModules(stack, inspected);
       refuse(importProblems(report));

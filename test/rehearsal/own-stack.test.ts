@@ -88,7 +88,7 @@ with DAG("broken", schedule=None):
     BashOperator(task_id="fail", bash_command="false")
 
 with DAG("unlisted", schedule=None, is_paused_upon_creation=True):
-    BashOperator(task_id="pass", bash_command="true")
+    BashOperator(task_id="pass", bash_command="test '{{ macros.loud.shout('a') }}' = 'A!'")
 `;
 
 const SEEDS = `
@@ -126,7 +126,15 @@ const folder = folderWith({
   "dags/private.py":
     'import airflow  # Only this DAG needs the index.\nif airflow.__version__ > "3":\n    import acme_private\n',
   "dags/note.txt": "mounted",
-  "plugins/shouting.py": "def shout(text):\n    return text.upper() + '!'\n",
+  "plugins/shouting.py": `
+from airflow.plugins_manager import AirflowPlugin
+
+def shout(text):
+    return text.upper() + "!"
+
+class Shouting(AirflowPlugin):
+    name, macros = "loud", [shout]
+`,
   "composer-stack.seeds/seeds.yaml": SEEDS,
   "composer-stack.seeds/orders.csv": "country,total\nFR,10\nFR,2.5\nDE,1\n",
 });

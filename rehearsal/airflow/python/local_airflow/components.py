@@ -5,6 +5,7 @@ any of them reads the settings.
 """
 
 import asyncio
+import gc
 import socket
 import sys
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from importlib import import_module as module
 from typing import Any
 
 from local_airflow import gate, google_clients, parsing, shortcuts, wakeups
+from local_airflow.task_warm_up import warm_up_tasks
 from local_airflow.versions import AIRFLOW_2
 
 SCHEDULER_BELL = wakeups.Bell()
@@ -111,6 +113,8 @@ def schedule() -> None:
     wakeups.let_bell_wake_scheduler(SCHEDULER_BELL)
     if AIRFLOW_2:
         shortcuts.keep_database_engine()
+        warm_up_tasks()
+        gc.freeze()
     run_cli("scheduler", "--skip-serve-logs")
 
 

@@ -133,6 +133,7 @@ def main(log_folder: str) -> None:
     supervisor = Supervisor(log_folder)
     supervisor.start_part("database", components.watch_database)
     preload(components.load_airflow)
+    reply(readsPlugins=True)
     preload(components.load_for_components)
     supervisor.start_part("webserver", partial(components.serve_web, listener))
     preload(components.load_task_imports)

@@ -1,0 +1,67 @@
+"""Runs throw-away tasks in Airflow 2's scheduler, before that forks its workers.
+
+Every real task is a new fork, and otherwise spends a third of its time on compiling the same queries.
+"""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import cache
+from importlib import import_module as module
+from typing import Any
+from unittest.mock import patch
+
+
+@contextmanager
+def scratch_database() -> Iterator[None]:
+    """The same engine, which holds the compiled queries, on a copy of the database."""
+    event, engine = module("sqlalchemy.event"), module("airflow.settings").engine
+    with tempfile.TemporaryDirectory(dir=os.environ["AIRFLOW_HOME"]) as folder:
+        file = os.path.join(folder, "copy.db")
+        with closing(sqlite3.connect(engine.url.database)) as real, closing(sqlite3.connect(file)) as copy:
+            real.backup(copy)
+
+        def redirect(_dialect: Any, _record: Any, arguments: list[str], options: dict[str, Any]) -> Any:
+            return sqlite3.connect(file, *arguments[1:], **options)
+
+        event.listen(engine, "do_connect", redirect)
+        try:
+            yield
+        finally:
+            module("airflow.settings").Session.remove()
+            event.remove(engine, "do_connect", redirect)
+
+
+def run_two_tasks() -> None:
+    python = module("airflow.operators.python").PythonOperator
+    now = datetime.now(UTC)
+    with module("airflow").DAG("warm_up", schedule=None) as dag:
+        # No result is pushed, since the stack may keep those in a bucket.
+        first, second = (
+            python(task_id=name, python_callable=lambda ti: ti.xcom_pull("first"), do_xcom_push=False)
+            for name in ("first", "second")
+        )
+        first >> second
+    dag.create_dagrun(run_id="once", state="running", execution_date=now, data_interval=(now, now))
+    command = module("airflow.cli.commands.task_command")
+    for task in (first, second):
+        instance, _ = command._get_ti(task, -1, exec_date_or_run_id="once")
+        instance.check_and_change_state_before_execution(job_id="1")
+        instance._run_raw_task(job_id="1")
+
+
+def warm_up_tasks() -> None:
+    listeners: Any = module("airflow.listeners.listener")
+    # A plugin must not hear of it.
+    unheard = patch.object(listeners, "_listener_manager", listeners.ListenerManager())
+    with unheard, patch.dict(os.environ), scratch_database():
+        run_two_tasks()
+    # The template of a log's name is compiled three times in each task.
+    handler: Any = module("airflow.utils.log.file_task_handler")
+    handler.parse_template_string = cache(handler.parse_template_string)
+    handler.parse_template_string(
+        module("airflow.configuration").conf.get("logging", "log_filename_template")
+    )
