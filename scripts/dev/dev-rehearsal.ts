@@ -102,7 +102,9 @@ export class DevRehearsal extends ReusingRehearsal {
     if (bearsOnAny) applied.report = undefined;
 
     // A pipeline may name other tables to copy, which then need synthetic rows.
-    const [before, after] = [this.setup.stack, stack].map(({ pipelines }) => pipelines.map(({ checks }) => checks));
+    const [before, after] = [this.setup.stack, stack].map(({ pipelines }) =>
+      pipelines.map(({ checks }) => checks),
+    );
     if (mustDeploy || !isDeepStrictEqual(before, after)) this.forgetSeeded();
     const seeds = applied.seeded ? this.setup.seeds : this.readSeeds(stack);
     await (applied.seeded ?? this.unseeded)?.restore();
@@ -147,10 +149,7 @@ export class DevRehearsal extends ReusingRehearsal {
     this.setup.progress.say(`The environment was replaced. Airflow is now at ${access.signInUrl}`);
   }
 
-  private async push(
-    removed: readonly FileEntry[],
-    changed: readonly FileEntry[],
-  ): Promise<void> {
+  private async push(removed: readonly FileEntry[], changed: readonly FileEntry[]): Promise<void> {
     const { cloud, deployment } = this.up;
     const { stack } = this.setup;
     const isMissing = ({ bucket, name }: FileEntry): boolean =>

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { PACKAGE_ROOT } from "../../support/package-root";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 import { expectSuccess, LAB_DAG, runCli } from "./harness";
 
 const EXAMPLE = "examples/all-pipelines.yaml";

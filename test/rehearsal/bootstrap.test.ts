@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
 import { PACKAGE_ROOT } from "../../support/package-root";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 import { expectSuccess, runCli, startCli } from "./harness";
 
 const PRODUCTION = `${PACKAGE_ROOT}/examples/production/composer-stack.yaml`;

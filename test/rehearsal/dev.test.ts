@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import path from "node:path";
-import { type Files, writeFiles } from "../support/synth";
+import { type Files, writeFiles } from "../support/files";
 import { descendantsOf, expectSuccess, runCli, startCli, survivorsOf } from "./harness";
 import { CONFIG, dagWith, leavesTraces, rehearsedProject, seedsExpecting } from "./rehearsed";
 

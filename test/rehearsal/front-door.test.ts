@@ -2,7 +2,7 @@ import path from "node:path";
 import { type LocalAirflow, LocalAirflowHost, signInUrl, startDownloadProxy } from "../../rehearsal/airflow";
 import { startTestCloud, TEST_PROJECT, type TestCloud } from "../support/cloud";
 import { FOREIGN_HEADERS, statusOf } from "../support/http";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 
 describe.each([
   [2, "/api/v1/pools"],

@@ -4,7 +4,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse, stringify } from "yaml";
 import { PACKAGE_ROOT } from "../../support/package-root";
-import { type Files, folderWith } from "../support/synth";
+import { type Files, folderWith } from "../support/files";
 
 export const CLI = path.join(PACKAGE_ROOT, "bin/composer-stack.js");
 export const LAB_CONFIG = path.join(PACKAGE_ROOT, "composer-stack.yaml");

@@ -4,7 +4,7 @@ import path from "node:path";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { ensureTerraform } from "../../rehearsal/tools";
 import { emptyState } from "../../support/state/terraform-state";
-import { writeFiles } from "../support/synth";
+import { writeFiles } from "../support/files";
 import { ensureChromium } from "../support/chromium";
 import { scriptOf } from "../support/manual";
 import { PACKAGE_ROOT } from "../../support/package-root";

@@ -4,7 +4,7 @@ import path from "node:path";
 import { listenOnLoopback } from "../../rehearsal/cloud/core/server";
 import { ensureDatabaseTemplate } from "../../rehearsal/airflow";
 import { ensureBigQueryEngine, ensureDiscoveryDocuments, ensureTerraform } from "../../rehearsal/tools";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 import { expectSuccess, LAB_CONFIG, LAB_DAG, labWith, runCli } from "./harness";
 
 describe("two rehearsals of the lab at once, in one folder", () => {

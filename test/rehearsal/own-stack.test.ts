@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 import { expectSuccess, runCli } from "./harness";
 
 const CONFIG = `

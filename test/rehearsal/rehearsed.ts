@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { lock } from "proper-lockfile";
 import { PACKAGE_ROOT } from "../../support/package-root";
-import { type Files, folderWith, writeFiles } from "../support/synth";
+import { type Files, folderWith, writeFiles } from "../support/files";
 import { expectSuccess, runCli } from "./harness";
 
 export const CONFIG = `stacks:

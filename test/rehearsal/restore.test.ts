@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 import { descendantsOf, expectSuccess, runCli, startCli, survivorsOf } from "./harness";
 import { CONFIG, dagWith, leavesTraces, rehearsedProject, seedsExpecting } from "./rehearsed";
 

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { stringify } from "yaml";
 import { AIRFLOW_API_METHOD } from "../../rehearsal/airflow";
 import { TEST_PROJECT, type TestCloud } from "../support/cloud";
-import { folderWith, writeFiles } from "../support/synth";
+import { folderWith, writeFiles } from "../support/files";
 import { createEnvironment, ENVIRONMENTS, startCloudWithAirflow } from "./environments";
 import { CLI, expectSuccess } from "./harness";
 

@@ -19,7 +19,7 @@ import { judgeTerraform } from "../../support/terraform-version";
 import { blocksOf } from "../support/manual";
 import { CLI, LAB_CONFIG } from "./harness";
 import { PACKAGE_ROOT } from "../../support/package-root";
-import { type Files, folderWith } from "../support/synth";
+import { type Files, folderWith } from "../support/files";
 
 /** Asks for a tool on a machine with an empty cache and only these programs. */
 function machineWith(programs: Files, settings: Record<string, string> = {}, preamble = "") {

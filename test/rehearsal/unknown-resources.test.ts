@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { PACKAGE_ROOT } from "../../support/package-root";
-import { folderWith } from "../support/synth";
+import { folderWith } from "../support/files";
 import { expectSuccess, runCli, startCli } from "./harness";
 
 /** An app whose stack has one of the library's buckets. `code` adds to it, with `add` for any resource. */

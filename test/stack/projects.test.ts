@@ -3,7 +3,7 @@ import { ensureTerraform } from "../../rehearsal/tools";
 import { Checkout } from "../support/checkout";
 import { startTestCloud } from "../support/cloud";
 
-test("from one checkout with the stock CLI: deploy to A, deploy to B, destroy A, and B is whole", async () => {
+test("from one checkout: deploy to A, deploy to B, destroy A, and B is whole", async () => {
   const cloud = await startTestCloud({ projects: ["project-a", "project-b"] });
   try {
     const checkout = new Checkout(cloud);

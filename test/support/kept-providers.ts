@@ -31,7 +31,7 @@ export class KeptProviders {
   }
 
   private async start(folder: string, env: Variables) {
-    const onlyEntryOf = (parent: string) => path.join(parent, readdirSync(parent)[0]);
+    const onlyEntryOf = (parent: string) => path.join(parent, readdirSync(parent)[0]!);
     const forPlatform = onlyEntryOf(onlyEntryOf(path.join(folder, INSTALLED)));
     const provider = spawn(onlyEntryOf(forPlatform), ["-debug"], {
       // The paths of the files that it uploads start here.
