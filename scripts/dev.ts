@@ -23,12 +23,13 @@ import { Edits } from "./sync/watch";
 
 const MOST_FILES_NAMED = 3;
 
-/** Ends in a line that starts with ✓ or ✗. A problem of the user's is shown, and the next edit may fix it. */
+/** Ends in a line that starts with ✓, ✗, or - if there was nothing to do. A problem of the user's is shown, and the next edit may fix it. */
 async function attempt(progress: Progress, work: () => Promise<string | undefined>): Promise<void> {
   const started = performance.now();
   const took = (): string => `(${((performance.now() - started) / 1000).toFixed(1)} s)`;
   try {
-    progress.say(`✓ ${(await work()) ?? "Nothing that is deployed has changed"} ${took()}`);
+    const done = await work();
+    progress.say(`${done ? `✓ ${done}` : "- Nothing that is deployed has changed"} ${took()}`);
   } catch (error) {
     // A file can vanish while it is being read.
     if (!(error instanceof UserError) && !(error instanceof Error && "syscall" in error)) throw error;

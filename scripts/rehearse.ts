@@ -43,9 +43,7 @@ async function rehearse(
   const progress = new Progress(options.json ? process.stderr : process.stdout);
   const setup = { ...opened, logFolder: createLogFolder(), progress };
   announce(setup);
-  const rehearsal = seeds
-    ? new ReusingRehearsal({ ...setup, seeds, isKept: options.keep }, options)
-    : new PlainRehearsal(setup);
+  const rehearsal = seeds ? new ReusingRehearsal({ ...setup, seeds }, options) : new PlainRehearsal(setup);
   const ending = await Promise.race([
     stopped.then((exitCode) => ({ exitCode })),
     runStages(rehearsal, options).then(

@@ -58,7 +58,7 @@ async function clearTask(
   dagId: string,
   taskId: string,
   logicalDate?: Date,
-): Promise<DagRun> {
+): Promise<{ run: DagRun; before: TaskInstance[] }> {
   const run = await airflow.findRun(dagId, logicalDate);
   if (!run) {
     const which = logicalDate ? ` of the logical date ${logicalDate.toISOString()}` : "";
@@ -69,11 +69,13 @@ async function clearTask(
     throw new UserError(
       `The run ${run.runId} is still ${state}. Wait for it, or pick another with --logical-date.`,
     );
-  const taskIds = new Set((await airflow.tasks(run)).map((task) => task.taskId));
+  const before = await airflow.tasks(run);
+  const taskIds = new Set(before.map((task) => task.taskId));
   if (!taskIds.has(taskId))
     throw new UserError(`The run ${run.runId} has no task ${taskId}. It has: ${[...taskIds].join(", ")}`);
-  await airflow.clearTask(run, taskId);
-  return run;
+  if (!(await airflow.clearTask(run, taskId)))
+    throw new UserError(`${dagId} no longer has the task ${taskId}, though the run ${run.runId} had it.`);
+  return { run, before };
 }
 
 async function runDag(stackName: string, dagId: string, options: RunOptions): Promise<void> {
@@ -94,11 +96,13 @@ async function runDag(stackName: string, dagId: string, options: RunOptions): Pr
   if (dag.paused) await airflow.unpause(dagId);
 
   const { task: only } = options;
-  const run = await (only
-    ? clearTask(airflow, dagId, only, options.logicalDate)
-    : airflow.trigger(dagId, options));
+  const { run, before } = only
+    ? await clearTask(airflow, dagId, only, options.logicalDate)
+    : { run: await airflow.trigger(dagId, options), before: [] };
   say(only ? `Running ${only} again in ${run.runId}` : `Triggered ${dagId} as ${run.runId}`);
-  const isWanted = ({ taskId }: TaskInstance): boolean => !only || taskId === only;
+  // Airflow also runs the tasks that were added to the DAG after the run had ended.
+  const untouched = new Set(before.filter(({ taskId }) => taskId !== only).map(({ label }) => label));
+  const isWanted = ({ label }: TaskInstance): boolean => !untouched.has(label);
   const outcome = await followRun(airflow, run, {
     timeoutSeconds: options.timeout,
     onChange(task) {

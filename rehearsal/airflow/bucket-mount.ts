@@ -25,7 +25,7 @@ export class BucketMount {
     objects: ObjectStore,
     bucket: string,
     private readonly folder: string,
-    private readonly onPluginChange?: () => void,
+    private readonly onCodeChange?: (name: string) => void,
   ) {
     this.dataWriter = new DataWriteBack(objects, bucket, folder);
     for (const object of objects.list(bucket)) this.apply({ bucket, name: object.name, object });
@@ -74,7 +74,7 @@ export class BucketMount {
       process.emitWarning(`Airflow will not see the object ${name}: ${(error as Error).message}`);
     }
     if (top === "dags") this.reparseSoon();
-    if (top === "plugins") this.onPluginChange?.();
+    if (top !== "data") this.onCodeChange?.(name);
     if (top === "data") this.dataWriter.markInStep(name);
   }
 

@@ -4,5 +4,5 @@ export { createAirflowHome, ensureDatabaseTemplate } from "./home";
 export { LocalAirflowHost } from "./host";
 export { type BucketFile, type CacheOptions, type Inspection, inspectDagFiles } from "./inspection";
 export type { LaunchSpec, LocalAirflow } from "./local-airflow";
-export { type AirflowFolders, airflowVariables, optionsAsVariables } from "./settings";
+export { type AirflowFolders, airflowVariables } from "./settings";
 export { type DownloadProxy, startDownloadProxy } from "./downloads";

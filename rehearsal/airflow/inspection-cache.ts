@@ -1,6 +1,7 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
+import { writeWhole } from "../../support/write-whole";
 import type { AirflowInstall } from "../tools";
 import { affectedFiles, type DagReport } from "./dag-report";
 import { airflowVariables, PYTHON_FOLDER } from "./settings";
@@ -75,11 +76,8 @@ export class InspectionCache {
     const cipher = createCipheriv(CIPHER, this.key, nonce);
     const text = JSON.stringify({ digests, report: { ...report, importErrors } });
     const bytes = Buffer.concat([nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()]);
-    const incoming = `${this.file}.${process.pid}`;
     try {
-      mkdirSync(path.dirname(this.file), { recursive: true });
-      writeFileSync(incoming, bytes);
-      renameSync(incoming, this.file);
+      writeWhole(this.file, bytes);
     } catch (error) {
       // A checkout that is read-only can still be checked.
       console.error(`The results were not saved for the next check: ${(error as Error).message}`);

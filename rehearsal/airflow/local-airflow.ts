@@ -11,7 +11,7 @@ import type { DagReport } from "./inspection";
 import { withoutPrivatePackages } from "./own-index";
 import { BucketMount } from "./bucket-mount";
 import { type AirflowFolders, airflowVariables, optionsAsVariables } from "./settings";
-import { Supervisor } from "./supervisor";
+import { type Program, Supervisor } from "./supervisor";
 
 /** The part of an environment that decides how its Airflow is started. */
 export type LaunchSpec = Omit<AirflowSpec, "uuid" | "imageVersion">;
@@ -24,7 +24,7 @@ export interface LocalAirflowOptions {
   readonly env?: Readonly<Record<string, string>>;
   /** For an environment with an index of its own: the packages that may come from the public one instead. */
   readonly publicPackages?: readonly string[];
-  /** No DAG file is parsed before the first call of `parse`, so none sees half a deploy. */
+  /** No DAG file is parsed before the first call of `parse`, so none sees half a deploy, nor again until it changes. */
   readonly parsesWhenAsked?: boolean;
 }
 
@@ -40,6 +40,16 @@ export function composerVariables(spec: LaunchSpec, cloud: LocalCloud): Record<s
   };
 }
 
+const ROUTINE_PARSING_MS = 30_000;
+const YEAR_IN_SECONDS = String(365 * 24 * 3600);
+/** Airflow otherwise parses every file every 30 s, which for hundreds keeps a core busy. */
+const NO_ROUTINE_PARSING = optionsAsVariables({
+  "scheduler-min_file_process_interval": YEAR_IN_SECONDS,
+  "dag_processor-min_file_process_interval": YEAR_IN_SECONDS,
+  // Airflow 2 would drop a DAG that has not been parsed for ten minutes.
+  "scheduler-dag_stale_not_seen_duration": YEAR_IN_SECONDS,
+});
+
 function startsAlike(a: LaunchSpec, b: LaunchSpec): boolean {
   const ignored = { uuid: "", imageVersion: "" };
   return isDeepStrictEqual({ ...a, ...ignored }, { ...b, ...ignored });
@@ -49,7 +59,11 @@ function startsAlike(a: LaunchSpec, b: LaunchSpec): boolean {
 export class LocalAirflow implements RunningAirflow {
   private supervisor!: Promise<Supervisor>;
   private latest?: Supervisor;
-  private withOldPlugins?: Supervisor;
+  /** The files under dags/ and plugins/ that have changed since `latest` could have loaded them. */
+  private readonly changedCode = new Set<string>();
+  /** The files that plugins made `latest` load, once that is known. */
+  private loadedByPlugins?: readonly string[];
+  private routineParsing?: NodeJS.Timeout;
   private frontDoor!: Listener;
   private readonly frontDoorKey = randomUUID();
   private mount?: BucketMount;
@@ -92,8 +106,8 @@ export class LocalAirflow implements RunningAirflow {
   }
 
   mountBucket(bucket: string): void {
-    this.mount = new BucketMount(this.cloud.objects, bucket, this.folders.gcs, () => {
-      if (this.latest?.readsPlugins) this.withOldPlugins = this.latest;
+    this.mount = new BucketMount(this.cloud.objects, bucket, this.folders.gcs, (name) => {
+      if (this.latest?.readsPlugins) this.changedCode.add(name);
     });
   }
 
@@ -109,13 +123,19 @@ export class LocalAirflow implements RunningAirflow {
     await supervisor.port;
   }
 
-  /** Starts Airflow again if plugins/ has changed since it was loaded, since each task is forked from a process that has them. */
-  async loadPlugins(): Promise<void> {
-    if ((await this.supervisor) !== this.withOldPlugins) return;
-    this.restart();
-    await (
-      await this.supervisor
-    ).port;
+  /**
+   * Starts Airflow again if a plugin, or a module that one imports, has changed since it was loaded: each task is
+   * forked from a process that holds them. Resolves to whether it did.
+   */
+  async loadPlugins(): Promise<boolean> {
+    const hasPlugins = this.cloud.objects.list(this.spec.bucket, "plugins/").length > 0;
+    const isHeld = (name: string): boolean =>
+      name.startsWith("plugins/") || (hasPlugins && (this.loadedByPlugins?.includes(name) ?? true));
+    const isStale = [...this.changedCode].some(isHeld);
+    if (isStale) this.restart();
+    if (hasPlugins && (isStale || !this.loadedByPlugins))
+      this.loadedByPlugins = await this.reportOf<string[]>("plugin-files");
+    return isStale;
   }
 
   async runCommand(args: readonly string[]): Promise<CommandResult> {
@@ -132,24 +152,48 @@ export class LocalAirflow implements RunningAirflow {
   async parse(files: readonly string[] = []): Promise<void> {
     this.mount?.cancelReparse();
     this.wasAskedToParse = true;
-    const { exitCode, output } = await (await this.supervisor).run("parse", files);
-    if (exitCode !== 0) throw new Error(`Asking Airflow to parse the DAG files failed:\n${output}`);
+    await this.runProgram("parse", files);
+  }
+
+  /** Has every file parsed as often as Composer would, from now on. */
+  parseRoutinely(): void {
+    this.routineParsing = setInterval(() => this.mount?.reparseSoon(), ROUTINE_PARSING_MS);
   }
 
   /** Imports the DAG files, all or `only` some, as this Airflow does, with its variables and its account. */
-  async inspectDags(only: readonly string[] = []): Promise<DagReport> {
-    const reportFile = path.join(this.folders.home, "dag-report.json");
-    const { exitCode, output } = await (await this.supervisor).run("inspect", [reportFile, ...only]);
-    if (exitCode !== 0) throw new Error(`Importing the DAG files ended the process:\n${output}`);
-    return JSON.parse(await readFile(reportFile, "utf8")) as DagReport;
+  inspectDags(only: readonly string[] = []): Promise<DagReport> {
+    return this.reportOf("inspect", only);
+  }
+
+  saveVariables(): Promise<void> {
+    return this.runProgram("save-variables");
+  }
+
+  /** Puts them back as they were at the last `saveVariables`. */
+  restoreVariables(): Promise<void> {
+    return this.runProgram("restore-variables");
   }
 
   async stop(): Promise<void> {
     this.mount?.stop();
+    clearInterval(this.routineParsing);
     await Promise.all([this.frontDoor.close(), (await this.supervisor).stop()]);
   }
 
+  private async runProgram(program: Program, args: readonly string[] = []): Promise<void> {
+    const { exitCode, output } = await (await this.supervisor).run(program, args);
+    if (exitCode !== 0) throw new Error(`The local Airflow's "${program}" failed:\n${output}`);
+  }
+
+  private async reportOf<Report>(program: Program, args: readonly string[] = []): Promise<Report> {
+    const file = path.join(this.folders.home, `${program}.json`);
+    await this.runProgram(program, [file, ...args]);
+    return JSON.parse(await readFile(file, "utf8")) as Report;
+  }
+
   private restart(): void {
+    this.latest = this.loadedByPlugins = undefined;
+    this.changedCode.clear();
     this.supervisor = this.supervisor.then((previous) => previous.stop()).then(() => this.startSupervisor());
   }
 
@@ -168,6 +212,7 @@ export class LocalAirflow implements RunningAirflow {
       LOCAL_AIRFLOW_FRONT_DOOR_KEY: this.frontDoorKey,
       LOCAL_AIRFLOW_SHORT_WAITS: "1",
       ...(this.options.parsesWhenAsked && !this.wasAskedToParse && { LOCAL_AIRFLOW_PARSE_WHEN_ASKED: "1" }),
+      ...(this.options.parsesWhenAsked && NO_ROUTINE_PARSING),
       ...this.options.env,
     };
     return (this.latest = new Supervisor({ python: install.python, env, cwd: folders.home, logFolder }));

@@ -15,6 +15,9 @@ export interface SupervisorOptions {
   readonly logFolder: string;
 }
 
+export type Program =
+  "airflow" | "inspect" | "parse" | "plugin-files" | "save-variables" | "restore-variables";
+
 type Reply =
   { port: number } | { id: number; exitCode: number } | { readsPlugins: true } | { failedPart: string };
 
@@ -60,7 +63,7 @@ export class Supervisor {
   }
 
   /** Runs one of the PROGRAMS of supervisor.py in a forked process. */
-  async run(program: "airflow" | "inspect" | "parse", args: readonly string[]): Promise<CommandResult> {
+  async run(program: Program, args: readonly string[]): Promise<CommandResult> {
     const id = ++this.lastId;
     const outputFile = path.join(this.options.cwd, `command-${id}.out`);
     const finished = new Promise<number>((resolve) => this.waiting.set(id, resolve));

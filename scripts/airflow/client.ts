@@ -197,8 +197,8 @@ export class AirflowClient {
     return run && { dagId, runId: run.dag_run_id };
   }
 
-  /** Has the scheduler run one task of a run again, in all its mapped instances. */
-  async clearTask({ dagId, runId }: DagRun, taskId: string): Promise<void> {
+  /** Has the scheduler run one task of a run again, in all its mapped instances. Resolves to whether it will. */
+  async clearTask({ dagId, runId }: DagRun, taskId: string): Promise<boolean> {
     const body = {
       dag_run_id: runId,
       task_ids: [taskId],
@@ -207,7 +207,8 @@ export class AirflowClient {
       reset_dag_runs: true,
       ...(this.major === 3 && { run_on_latest_version: true }),
     };
-    await this.google.call(this.url("dags", dagId, "clearTaskInstances"), { body });
+    const url = this.url("dags", dagId, "clearTaskInstances");
+    return (await this.google.call<{ task_instances: unknown[] }>(url, { body })).task_instances.length > 0;
   }
 
   /** It may be gone already. */

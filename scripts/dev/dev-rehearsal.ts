@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { affectedFiles, type DagReport, importProblems, mergeReports } from "../../rehearsal/airflow";
+import { type DagReport, importProblems } from "../../rehearsal/airflow";
 import { counted } from "../../support/counted";
 import type { FileEntry } from "../../support/manifest";
 import { refuse, UserError } from "../../support/user-error";
@@ -16,17 +16,17 @@ import { infrastructureOf } from "../rehearse/restore/fingerprints";
 import { ReusingRehearsal } from "../rehearse/restore/reusing-rehearsal";
 import { loadSeeds, type PlannedRun, type Seeds } from "../rehearse/seeds/load";
 import { runRows } from "../rehearse/summary";
-import { environmentFiles, environmentOf, type Stack } from "../stack/stack";
+import { environmentOf, type Stack } from "../stack/stack";
 import { type Versions, versionsOfFiles, versionsOfRuns, versionsOfSettings } from "./changes";
 import { Checkpoint } from "./checkpoint";
+import { DagImports } from "./dag-imports";
 import { LiveObserver } from "./observer";
+import { Touched } from "./touched";
 
 /** What the local cloud holds. Whatever is unset must be put in place again. */
 interface Applied {
   infrastructure?: string;
   seeded?: Checkpoint;
-  /** Of the files and the settings as they are now. */
-  report?: DagReport;
   files: Versions<FileEntry>;
   settings: Versions<Setting>;
   /** Until a push has gone through, even if the config changes back. */
@@ -34,14 +34,12 @@ interface Applied {
   runs: Versions<string>;
 }
 
-/** What has changed since DAGs were last run. It outlives an update that fails before it gets that far. */
-class Touched {
-  /** The names of objects in the environment's bucket. */
-  readonly files = new Set<string>();
-  readonly variables = new Set<string>();
-  readonly dagIds = new Set<string>();
-  /** The config or the seeds, which may bear on any DAG. */
-  configOrSeeds = false;
+/** What no checkpoint takes back. */
+function lastingParts({ secrets, objects }: Seeds): string[] {
+  return [
+    ...secrets.map(({ project, secretId }) => `${project} ${secretId}`),
+    ...objects.filter((object) => object.public).map(({ bucket }) => bucket),
+  ];
 }
 
 /** A rehearsal that stays up, takes each edit of the project, and reruns the DAGs that it touches. */
@@ -49,8 +47,7 @@ export class DevRehearsal extends ReusingRehearsal {
   private readonly applied: Applied;
   private unseeded?: Checkpoint;
   private touched = new Touched();
-  /** Those that Airflow imported last time. */
-  private dagFiles: readonly string[] = [];
+  private readonly imports = new DagImports();
   private lastRuns = new Set<DagRun>();
   private lastDagIds: readonly string[] = [];
 
@@ -72,11 +69,12 @@ export class DevRehearsal extends ReusingRehearsal {
 
   /** Seeds the first deployment and imports its DAG files. Gives a line that says how that went. */
   async open(): Promise<string> {
+    await this.local.saveVariables();
     await this.reseed();
-    const report = await this.setup.progress.step("Import the DAG files", () => this.importAgain([]));
-    refuse(importProblems(report));
-    this.plan(report, this.options.dag ?? [], true);
-    return `${counted(report.dags.length, "DAG")} imported, and none run yet`;
+    const inspected = await this.setup.progress.step("Import the DAG files", () => this.importAgain([]));
+    const { caveats } = this.check(inspected, []);
+    this.touched = new Touched();
+    return [`${counted(inspected.dags.length, "DAG")} imported, and none run yet`, ...caveats].join("; ");
   }
 
   /** Brings the local cloud up to date and reruns DAGs. Gives a line that says what it did, unless nothing changed. */
@@ -92,14 +90,15 @@ export class DevRehearsal extends ReusingRehearsal {
     const mustDeploy = fingerprint !== applied.infrastructure;
     applied.hasOldSettings ||= changedSettings.length > 0;
     const bearsOnAny = mustDeploy || !applied.seeded || applied.hasOldSettings;
-    if (!bearsOnAny && changedFiles.length + touched.files.size === 0 && applied.report) return undefined;
+    if (!bearsOnAny && changedFiles.length + touched.files.size === 0 && this.imports.isCurrent)
+      return undefined;
 
     const { bucket } = environmentOf(stack);
     const names = changedFiles.filter((file) => file.bucket === bucket).map(({ name }) => name);
     for (const name of names) touched.files.add(name);
     for (const { kind, key } of changedSettings) if (kind === "variables") touched.variables.add(key);
     touched.configOrSeeds ||= bearsOnAny || names.length < changedFiles.length;
-    if (bearsOnAny) applied.report = undefined;
+    if (bearsOnAny) this.imports.forget();
 
     // A pipeline may name other tables to copy, which then need synthetic rows.
     const [before, after] = [this.setup.stack, stack].map(({ pipelines }) =>
@@ -107,14 +106,21 @@ export class DevRehearsal extends ReusingRehearsal {
     );
     if (mustDeploy || !isDeepStrictEqual(before, after)) this.forgetSeeded();
     const seeds = applied.seeded ? this.setup.seeds : this.readSeeds(stack);
-    await (applied.seeded ?? this.unseeded)?.restore();
-    if (mustDeploy) await this.deployAgain({ stack, all, seeds }, fingerprint);
-    else this.replaceContents({ stack, all, seeds });
-    await this.push(files.removedSince(applied.files), changedFiles);
+    await Promise.all([(applied.seeded ?? this.unseeded)?.restore(), this.local.restoreVariables()]);
+    try {
+      if (mustDeploy) await this.deployAgain({ stack, all, seeds }, fingerprint);
+      else this.replaceContents({ stack, all, seeds });
+      await this.push(files.removedSince(applied.files), changedFiles);
+    } finally {
+      if (mustDeploy || applied.hasOldSettings) await this.local.saveVariables();
+    }
     Object.assign(applied, { files, settings, hasOldSettings: false });
     if (!applied.seeded) await this.reseed();
     return this.rerun(await this.importAgain(names));
   }
+
+  /** Routine parsing would only slow a save down. */
+  override async beforeKeeping(): Promise<void> {}
 
   private forgetSeeded(): void {
     this.applied.seeded?.discard();
@@ -123,10 +129,15 @@ export class DevRehearsal extends ReusingRehearsal {
 
   private readSeeds(stack: Stack): Seeds {
     const seeds = loadSeeds(stack, this.options.seeds);
-    if (!isDeepStrictEqual(seeds.downloads, this.setup.seeds.downloads))
+    const lasting = lastingParts(seeds);
+    if (
+      !isDeepStrictEqual(seeds.downloads, this.setup.seeds.downloads) ||
+      lastingParts(this.setup.seeds).some((part) => !lasting.includes(part))
+    ) {
       throw new UserError(
-        "The seeds' `downloads` have changed, and are read only at the start. Start dev again.",
+        "Start dev again. It cannot change the seeds' `downloads`, or take back a secret or a public bucket.",
       );
+    }
     const runs = versionsOfRuns(seeds);
     for (const id of runs.editedSince(this.applied.runs)) this.touched.dagIds.add(id);
     this.applied.runs = runs;
@@ -173,72 +184,55 @@ export class DevRehearsal extends ReusingRehearsal {
 
   private async reseed(): Promise<void> {
     const { cloud } = this.up;
-    this.applied.report = undefined;
+    this.imports.forget();
     this.createPrerequisites(cloud, this.setup.stack);
     this.noteUnseeded();
     await this.seed();
     this.applied.seeded = new Checkpoint(cloud, this.setup.stack);
   }
 
-  /** Imports the DAG files that depend on these objects, or all if the last report no longer holds. */
   private async importAgain(changedNames: readonly string[]): Promise<DagReport> {
-    const { local, applied } = this;
-    const { stack } = this.setup;
-    const earlier = applied.report;
-    applied.report = undefined;
-    await local.loadPlugins();
-    const affected = earlier && affectedFiles(earlier, changedNames);
-    const present = environmentFiles(stack);
-    const known = this.dagFiles.filter((file) => present.has(file) && (affected?.includes(file) ?? true));
-    const [later] = await Promise.all([
-      affected?.length === 0 ? earlier : local.inspectDags(affected),
-      local.parse(known),
-    ]);
-    const report =
-      earlier && affected?.length
-        ? mergeReports(earlier, later as DagReport, affected)
-        : (later as DagReport);
-    const added = Object.keys(report.inputs).filter((file) => !this.dagFiles.includes(file));
-    // The processor's first pass has taken all files.
-    if (this.dagFiles.length > 0 && added.length > 0) await local.parse(added);
-    this.dagFiles = Object.keys(report.inputs);
-    applied.report = report;
-    return excuseMissingModules(stack, report).report;
+    if (await this.local.loadPlugins()) {
+      this.imports.forget();
+      this.touched.files.add("plugins/");
+    }
+    return this.imports.update(this.local, this.setup.stack, changedNames);
   }
 
-  /** The ids of the DAGs that depend on what changed. Where that cannot be told, those of the last runs. */
-  private touchedDags(report: DagReport): Set<string> {
-    const { files, variables, dagIds, configOrSeeds } = this.touched;
-    const readers = report.variablesUsed.filter(({ key }) => variables.has(key)).map(({ file }) => file);
-    const dagsOf = (names: readonly string[]): string[] => {
-      const affected = new Set(affectedFiles(report, names));
-      return report.dags.filter(({ file }) => affected.has(file)).map(({ id }) => id);
+  /** Refuses what a rehearsal would, apart from some import errors. Gives the runs, and what a ✓ does not cover. */
+  private check(
+    inspected: DagReport,
+    tolerated: DagReport["importErrors"],
+  ): { sequences: PlannedRun[][]; caveats: string[] } {
+    const { report } = excuseMissingModules(this.setup.stack, inspected);
+    refuse(
+      importProblems({
+        ...report,
+        importErrors: report.importErrors.filter((one) => !tolerated.includes(one)),
+      }),
+    );
+    const broken = inspected.importErrors.map(({ file }) => file);
+    const { sequences, impossible } = this.plan(report, this.options.dag ?? [], broken.length > 0);
+    const caveats = [
+      ...(broken.length > 0 ? [`not imported: ${broken.join(", ")}`] : []),
+      ...(impossible.length > 0 ? [`not run: the seeds' runs of ${dagIdsIn(impossible).join(", ")}`] : []),
+    ];
+    // Their other DAGs would run without the seeds' parameters and checks.
+    const heldBack = dagIdsIn(impossible);
+    return {
+      sequences: sequences.filter((runs) => !runs.some(({ dagId }) => heldBack.includes(dagId))),
+      caveats,
     };
-    const isUntold = configOrSeeds || [...files].some((name) => dagsOf([name]).length === 0);
-    return new Set([...dagsOf([...files, ...readers]), ...dagIds, ...(isUntold ? this.lastDagIds : [])]);
   }
 
   private async rerun(report: DagReport): Promise<string> {
     const { stack, progress } = this.setup;
-    const affected = new Set(affectedFiles(report, [...this.touched.files]));
-    const elsewhere = this.touched.configOrSeeds
-      ? []
-      : report.importErrors.filter(({ file }) => !affected.has(file));
-    refuse(
-      importProblems({
-        ...report,
-        importErrors: report.importErrors.filter((one) => !elsewhere.includes(one)),
-      }),
-    );
-    const caveat =
-      elsewhere.length > 0 ? `; still broken: ${elsewhere.map(({ file }) => file).join(", ")}` : "";
-
-    const wanted = this.touchedDags(report);
-    const isWanted = (runs: readonly PlannedRun[]): boolean => runs.some(({ dagId }) => wanted.has(dagId));
-    const sequences = this.plan(report, this.options.dag ?? [], true).sequences.filter(isWanted);
+    const { sequences: all, caveats } = this.check(report, this.touched.errorsElsewhere(report));
+    const wanted = this.touched.dagsToRun(report, this.lastDagIds);
+    const sequences = all.filter((runs) => runs.some(({ dagId }) => wanted.has(dagId)));
     const checks = checksByDag(stack, report);
     this.touched = new Touched();
-    if (sequences.length === 0) return `Up to date, and no DAG was run${caveat}`;
+    if (sequences.length === 0) return ["Up to date, and no DAG was run", ...caveats].join("; ");
 
     this.lastDagIds = dagIdsIn(sequences);
     // An old run would block one of the same date, or a task that depends on the past.
@@ -260,7 +254,7 @@ export class DevRehearsal extends ReusingRehearsal {
         ...observer.runs,
       ]);
     }
-    return `${counted(this.lastDagIds.length, "DAG")} passed${caveat}`;
+    return [`${counted(this.lastDagIds.length, "DAG")} passed`, ...caveats].join("; ");
   }
 
   private forgetTraffic(): void {

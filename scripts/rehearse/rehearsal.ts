@@ -5,7 +5,6 @@ import {
   ensureDatabaseTemplate,
   importProblems,
   type LocalAirflow,
-  optionsAsVariables,
   signInUrl,
   startDownloadProxy,
 } from "../../rehearsal/airflow";
@@ -38,18 +37,10 @@ import { plantSeeds } from "./seeds/plant";
 
 export interface RehearsalSetup extends StagesSetup {
   readonly seeds: Seeds;
-  /** It stays up for commands that change what DAG files read, so Airflow goes on parsing them. */
-  readonly isKept?: boolean;
 }
 
 /** Terraform's provider and Python's google-auth ask these hosts about the caller, and do without an answer. */
 const HARMLESS_HOST = /^(openidconnect|iamcredentials)\.googleapis\.com/;
-
-/** Airflow otherwise parses every file every 30 s, which for hundreds keeps a core busy. */
-const NO_ROUTINE_PARSING = optionsAsVariables({
-  "scheduler-min_file_process_interval": "86400",
-  "dag_processor-min_file_process_interval": "86400",
-});
 
 function refusalHint(host: string): string {
   return /\.googleapis\.com\b/.test(host) && !host.startsWith("storage.")
@@ -109,7 +100,6 @@ export class Rehearsal extends Stages<RehearsalSetup> {
       await this.serveDownloads(cloud);
       // By now it has the values that stand in for what is left out.
       const { stack } = this.setup;
-      if (!this.setup.isKept) this.host.env = { ...this.host.env, ...NO_ROUTINE_PARSING };
       this.host.publicPackages = publicPackagesOf(stack);
       this.host.prepare({ ...launchSpecOf(stack), serviceAccount: workerEmail(stack, cloud) }, cloud);
       const auth = new OAuth2Client();
@@ -216,6 +206,7 @@ export class Rehearsal extends Stages<RehearsalSetup> {
   override async beforeKeeping(): Promise<void> {
     // If the seeds failed, nothing has asked it to yet.
     await this.local.parse();
+    this.local.parseRoutinely();
   }
 
   override hints(): string[] {

@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
+import { writeWhole } from "../write-whole";
 import { commandLine } from "../shell";
 import { emptyState, parseState, recordedIn, type StateFile } from "./terraform-state";
 import { UserError } from "../user-error";
@@ -18,14 +19,6 @@ const goodCopyOf = (file: string): string => `${file}.last-good`;
 
 function textOf(file: string): string {
   return existsSync(file) ? readFileSync(file, "utf8") : "";
-}
-
-/** A reader sees the old content or the new, whenever the writer is killed. */
-function writeWhole(file: string, text: string): void {
-  const draft = `${file}.${process.pid}.tmp`;
-  mkdirSync(path.dirname(file), { recursive: true });
-  writeFileSync(draft, text, { flush: true, mode: 0o600 });
-  renameSync(draft, file);
 }
 
 /** Copies the state if it is whole. Terraform's own backup is overwritten by the second run after a loss. */

@@ -15,7 +15,7 @@ async function startDev(files: Files = {}) {
   /** Gives all that it prints for the edit, up to its verdict. */
   const after = async (edit: () => void) => {
     edit();
-    const output = await dev.waitFor(new RegExp(`^[^]{${seen}}[^]*\\n[✓✗] .* \\([\\d.]+ s\\)\\n`));
+    const output = await dev.waitFor(new RegExp(`^[^]{${seen}}[^]*\\n[✓✗-] .* \\([\\d.]+ s\\)\\n`));
     return output.slice(seen, (seen = output.length));
   };
   return { folder, dev, opening, after, save: (edits: Files) => after(() => writeFiles(folder, edits)) };
@@ -47,7 +47,7 @@ test.concurrent(
     );
     expect(await after(() => rmSync(path.join(folder, "dags/two.py")))).not.toContain("does not import");
     expect(await save({ "composer-stack.yaml": "stacks: [" })).toMatch(/composer-stack.yaml:1.*✗ Failed/s);
-    expect(await save({ "composer-stack.yaml": CONFIG })).toContain("✓ Nothing that is deployed has changed");
+    expect(await save({ "composer-stack.yaml": CONFIG })).toContain("- Nothing that is deployed has changed");
 
     const seen = (version: string, greeting: string) =>
       `${version} ${greeting} soon helper.py lib old.txt one.py traces.py 1.1`;
@@ -60,6 +60,9 @@ test.concurrent(
     const variable = await save({ "composer-stack.yaml": CONFIG.replace("hello", "howdy") });
     expect(variable).toContain(`it starts "${seen("again", "howdy")} other"`);
     expect(variable).not.toContain("cdktf deploy");
+
+    const renamed = { "dags/traces.py": leavesTraces("again").replace('DAG("traces"', 'DAG("renamed"') };
+    expect(await save(renamed)).toMatch(/seeds.yaml:\d+: .*there is no DAG traces.*✗ Failed/s);
 
     const processes = descendantsOf(dev.pid);
     expectSuccess(await dev.stop());
@@ -85,5 +88,9 @@ test.concurrent("a denial is shown with its remedy, and the config that has it i
   // The table is gone again, or this would fail.
   expect(await save({ "dags/count.py": `${count}# edited` })).toContain("✓ 1 DAG passed");
   expect((await runCli(["local", "--sql", "SELECT * FROM sales.totals"], folder)).output).toBe("total\n1\n");
+
+  const plugin = { "plugins/words.py": "from helper import WORD", "dags/helper.py": 'WORD = "right"' };
+  expect(await save({ ...plugin, "dags/count.py": uses("count") })).toMatch(/success +count.say/);
+  expect(await save({ "dags/helper.py": 'WORD = "wrong"' })).toContain("AssertionError: wrong");
   await dev.stop();
 });

@@ -38,6 +38,8 @@ export const leavesTraces = (version: string) =>
     `
 def leave():
     folder = "/home/airflow/gcs/data"
+    assert Variable.get("trace", None) is None
+    Variable.set("trace", "left")
     os.mkdir(f"{folder}/made")
     open(f"{folder}/made/file", "x").close()
     seen = ["${version}", Variable.get("greeting"), Variable.get("dropped", "none"), *sorted(os.listdir("/home/airflow/gcs/dags"))]

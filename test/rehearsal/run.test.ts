@@ -251,6 +251,11 @@ describe.each(["two", "three"])("on Airflow %s", (stack) => {
       exitCode: 0,
       output: expect.stringMatching(/success +newest/),
     });
+    await upload('with DAG("edited", schedule=None):\n    EmptyOperator(task_id="other")');
+    expect(await run(stack, "edited", "--task", "newest")).toMatchObject({
+      exitCode: 1,
+      output: expect.stringMatching(/no longer has the task newest|newest did not run/),
+    });
     await upload("");
   });
 });

@@ -99,7 +99,15 @@ async function serve(
   const verb = String(headers["x-http-method-override"] ?? incoming.method);
   const route = router.route(verb, pathname);
   const method = route?.id ?? "unknown";
-  const entry: LoggedRequest = { method, verb, url: unescape(url), sentUrl: url, status: 0, bytesIn: 0, bytesOut: 0 };
+  const entry: LoggedRequest = {
+    method,
+    verb,
+    url: unescape(url),
+    sentUrl: url,
+    status: 0,
+    bytesIn: 0,
+    bytesOut: 0,
+  };
   const isControl = pathname.startsWith(CONTROL_PATH);
   if (!isControl) traffic.requests.push(entry);
 

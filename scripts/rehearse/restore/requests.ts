@@ -47,6 +47,12 @@ export async function repeat(cloud: LocalCloud, write: SavedRequest): Promise<bo
   return status < 300;
 }
 
+/** Those of the reads that find their resource. */
+export async function answered(cloud: LocalCloud, reads: readonly SavedRequest[]): Promise<SavedRequest[]> {
+  const replies = await Promise.all(reads.map((read) => send(cloud, read)));
+  return reads.filter((_, index) => replies[index]?.status === 200);
+}
+
 /** The cloud's answer to each read, by its URL. */
 export async function answersTo(
   cloud: LocalCloud,

@@ -43,10 +43,14 @@ export class ReusingRehearsal extends Rehearsal {
     else await super.deploy();
 
     const { stack } = this.setup;
-    const snapshot = restored?.cloud ?? takeSnapshot(cloud, stack);
+    const snapshot = restored?.cloud ?? (await takeSnapshot(cloud, stack));
     const urls = [cloud.url, this.environment.config.airflowUri];
     this.deployed = decisions && { cloud: snapshot, state: readOwnState(cloud, stack), urls, decisions };
-    this.changedByTasks = await watchInfrastructure(cloud, snapshot);
+    // The log leaves out a secret's value, and the state would keep it.
+    if (snapshot.writes.some(({ method }) => method.endsWith(".addVersion"))) this.deployed = undefined;
+    // A protected stack's destroy is refused, whatever its buckets hold.
+    const destroyed = stack.isProtected ? [] : recordedInOwnState(cloud, stack);
+    this.changedByTasks = await watchInfrastructure(cloud, snapshot, destroyed);
   }
 
   private async restore(saved: SavedDeployment): Promise<void> {
@@ -75,7 +79,7 @@ export class ReusingRehearsal extends Rehearsal {
 
   override async planAgain(): Promise<void> {
     const changed = await this.changedByTasks();
-    if (this.restored && changed) throw new NeedsFullRehearsal(`A task made or changed ${changed}`);
+    if (this.restored && changed) throw new NeedsFullRehearsal(`A task or a seed made or changed ${changed}`);
     // A restored rehearsal of these DAGs would only have to begin again.
     if (changed) this.deployed = undefined;
     if (!this.restored) return super.planAgain();

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { writeWhole } from "../../../support/write-whole";
 import type { NotRehearsed } from "../unknown/gaps";
 import type { Decisions } from "../unknown/stack-copy";
 import type { CloudSnapshot } from "./snapshot";
@@ -53,11 +54,12 @@ export class SavedDeploymentFile {
 
   write({ tools, infrastructure }: Fingerprints, deployment: SavedDeployment): void {
     const content = Buffer.concat([Buffer.from(`${tools} ${infrastructure}\n`), serialize(deployment)]);
-    mkdirSync(path.dirname(this.file), { recursive: true });
-    // Renamed into place, since several rehearsals may end at once.
-    const incoming = `${this.file}.${process.pid}`;
-    writeFileSync(incoming, Buffer.concat([Buffer.from(checksumOf(content)), content]), { mode: 0o600 });
-    renameSync(incoming, this.file);
+    try {
+      writeWhole(this.file, Buffer.concat([Buffer.from(checksumOf(content)), content]));
+    } catch (error) {
+      // The rehearsal has passed all the same.
+      console.error(`The deployment was not saved for the next rehearsal: ${(error as Error).message}`);
+    }
   }
 
   remove(): void {

@@ -3,9 +3,10 @@ import { isDeepStrictEqual } from "node:util";
 import { DEPLOYER, type LocalCloud } from "../../../rehearsal/cloud";
 import type { StoredObject } from "../../../rehearsal/cloud/storage/object-store";
 import { DATA_FOLDER } from "../../../support/data-folder";
+import type { RecordedResource } from "../../../support/state/terraform-state";
 import type { Stack } from "../../stack/stack";
 import { isContent, objectUri, pushFiles } from "../contents";
-import { answersTo, type DeployRequests, deployRequestsIn, repeat } from "./requests";
+import { answered, answersTo, type DeployRequests, deployRequestsIn, repeat } from "./requests";
 
 /** A local cloud straight after a deploy: no seed, nothing that a task wrote, and none of the stack's contents. */
 export interface CloudSnapshot extends DeployRequests {
@@ -14,10 +15,12 @@ export interface CloudSnapshot extends DeployRequests {
   readonly made: readonly string[];
 }
 
-export function takeSnapshot(cloud: LocalCloud, stack: Stack): CloudSnapshot {
+export async function takeSnapshot(cloud: LocalCloud, stack: Stack): Promise<CloudSnapshot> {
   const contents = new Set(stack.files.filter(isContent).map(objectUri));
+  const { writes, reads } = deployRequestsIn(cloud.traffic.requests);
   return {
-    ...deployRequestsIn(cloud.traffic.requests),
+    writes,
+    reads: await answered(cloud, reads),
     objects: cloud.objects
       .all()
       .filter((object) => object.uploader === DEPLOYER && !contents.has(objectUri(object)))
@@ -53,8 +56,25 @@ export async function restoreSnapshot(
   }
   return (
     [...snapshot.objects, ...stack.files.filter(isContent)].every(({ bucket }) => filled.has(bucket)) &&
-    isDeepStrictEqual(cloud.leftovers().sort(), snapshot.made)
+    isDeepStrictEqual(cloud.leftovers().sort(), snapshot.made) &&
+    // A data source may have read something that only a seed provided.
+    (await answered(cloud, snapshot.reads)).length === snapshot.reads.length
   );
+}
+
+/** What a bucket or a dataset holds, if Terraform deletes it only when it is empty. */
+function inTheWayOfDestroy(
+  { objects, bigquery }: LocalCloud,
+  { type, attributes }: RecordedResource,
+): string[] {
+  const { name, project, dataset_id, force_destroy, delete_contents_on_destroy } = attributes;
+  if (type === "google_storage_bucket" && !force_destroy)
+    return objects
+      .all()
+      .filter(({ bucket }) => bucket === name)
+      .map(objectUri);
+  if (type !== "google_bigquery_dataset" || delete_contents_on_destroy) return [];
+  return bigquery.tableNames().filter((table) => table.startsWith(`${project}.${dataset_id}.`));
 }
 
 /**
@@ -64,13 +84,16 @@ export async function restoreSnapshot(
 export async function watchInfrastructure(
   cloud: LocalCloud,
   { reads }: DeployRequests,
+  recorded: readonly RecordedResource[],
 ): Promise<() => Promise<string | undefined>> {
   const uploads = cloud.objects
     .all()
     .filter(({ uploader, name }) => uploader === DEPLOYER && !name.startsWith(DATA_FOLDER));
   const look = async (): Promise<Map<string, unknown>> =>
     new Map<string, unknown>([
-      ...cloud.leftovers().map((name) => [name, true] as const),
+      ...[...cloud.leftovers(), ...recorded.flatMap((resource) => inTheWayOfDestroy(cloud, resource))].map(
+        (name) => [name, true] as const,
+      ),
       ...(await answersTo(cloud, reads)),
       ...uploads.map(
         (one) => [objectUri(one), cloud.objects.buckets.get(one.bucket)?.objects.get(one.name)] as const,

@@ -21,7 +21,7 @@ from typing import Any, NoReturn
 
 import psutil
 
-from local_airflow import components, inspection, parsing
+from local_airflow import components, inspection, parsing, plugins, variables
 
 REPLIES = 3
 MOST_RESTARTS = 3
@@ -29,6 +29,9 @@ PROGRAMS: dict[str, Callable[..., None]] = {
     "airflow": components.run_cli,
     "inspect": inspection.write_report,
     "parse": parsing.parse,
+    "plugin-files": plugins.write_loaded_files,
+    "save-variables": variables.save,
+    "restore-variables": variables.restore,
 }
 
 

@@ -6,6 +6,7 @@ Every real task is a new fork, and otherwise spends a third of its time on compi
 import os
 import sqlite3
 import tempfile
+import traceback
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -14,6 +15,8 @@ from importlib import import_module as module
 from typing import Any
 from unittest.mock import patch
 
+from local_airflow.wakeups import connect_to_database
+
 
 @contextmanager
 def scratch_database() -> Iterator[None]:
@@ -21,7 +24,7 @@ def scratch_database() -> Iterator[None]:
     event, engine = module("sqlalchemy.event"), module("airflow.settings").engine
     with tempfile.TemporaryDirectory(dir=os.environ["AIRFLOW_HOME"]) as folder:
         file = os.path.join(folder, "copy.db")
-        with closing(sqlite3.connect(engine.url.database)) as real, closing(sqlite3.connect(file)) as copy:
+        with closing(connect_to_database()) as real, closing(sqlite3.connect(file)) as copy:
             real.backup(copy)
 
         def redirect(_dialect: Any, _record: Any, arguments: list[str], options: dict[str, Any]) -> Any:
@@ -57,8 +60,12 @@ def warm_up_tasks() -> None:
     listeners: Any = module("airflow.listeners.listener")
     # A plugin must not hear of it.
     unheard = patch.object(listeners, "_listener_manager", listeners.ListenerManager())
-    with unheard, patch.dict(os.environ), scratch_database():
-        run_two_tasks()
+    try:
+        with unheard, patch.dict(os.environ), scratch_database():
+            run_two_tasks()
+    except Exception:
+        # The stack's settings may forbid such a run, and real tasks do without it.
+        traceback.print_exc()
     # The template of a log's name is compiled three times in each task.
     handler: Any = module("airflow.utils.log.file_task_handler")
     handler.parse_template_string = cache(handler.parse_template_string)

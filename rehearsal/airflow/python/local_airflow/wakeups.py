@@ -39,9 +39,13 @@ def with_changes(original: Any, **changes: Any) -> Any:
     return SimpleNamespace(**vars(original) | changes)
 
 
+def connect_to_database() -> sqlite3.Connection:
+    return sqlite3.connect(os.path.join(os.environ["AIRFLOW_HOME"], "airflow.db"), timeout=60)
+
+
 def ring_at_each_change_of_state(bell: Bell) -> NoReturn:
     """It is also the lasting reader without which SQLite folds its write-ahead log away at each close."""
-    database = sqlite3.connect(os.path.join(os.environ["AIRFLOW_HOME"], "airflow.db"), timeout=60)
+    database = connect_to_database()
     database.execute("PRAGMA journal_mode=WAL")
     version = states = None
     while True:
