@@ -17,8 +17,6 @@ from local_airflow import gate, google_clients, parsing, shortcuts, wakeups
 from local_airflow.task_warm_up import warm_up_tasks
 from local_airflow.versions import AIRFLOW_2
 
-SCHEDULER_BELL = wakeups.Bell()
-
 # Imported once before the scheduler forks, where each task and each parse would take seconds over them.
 TASK_IMPORTS = [
     "airflow.decorators" if AIRFLOW_2 else "airflow.sdk.execution_time.task_runner",
@@ -43,6 +41,7 @@ def load_airflow() -> None:
 
 def load_for_components() -> None:
     """Do once what each component would do as it starts."""
+    wakeups.ring_after_commits()
     module("sqlalchemy.orm").configure_mappers()
     module("airflow.cli.cli_parser").get_parser()
     if not AIRFLOW_2:
@@ -57,10 +56,6 @@ def load_task_imports() -> None:
 def run_cli(*args: str) -> None:
     sys.argv = ["airflow", *args]
     module("airflow.__main__").main()
-
-
-def watch_database() -> None:
-    wakeups.ring_at_each_change_of_state(SCHEDULER_BELL)
 
 
 def create_web_app() -> Any:
@@ -110,7 +105,7 @@ def process_dags() -> None:
 
 # The log servers would listen on every interface, and the logs are on this disk anyway.
 def schedule() -> None:
-    wakeups.let_bell_wake_scheduler(SCHEDULER_BELL)
+    wakeups.let_bell_wake_scheduler()
     if AIRFLOW_2:
         shortcuts.keep_database_engine()
         warm_up_tasks()
@@ -119,6 +114,9 @@ def schedule() -> None:
 
 
 def run_triggers() -> None:
+    # It starts with the first task that is deferred, and leaves the bell rung in case it is restarted.
+    wakeups.TRIGGERER.wait()
+    wakeups.TRIGGERER.ring()
     run_cli("triggerer", "--skip-serve-logs")
 
 

@@ -21,7 +21,7 @@ from typing import Any, NoReturn
 
 import psutil
 
-from local_airflow import components, inspection, parsing, plugins, variables
+from local_airflow import components, inspection, parsing, plugins, variables, wakeups
 
 REPLIES = 3
 MOST_RESTARTS = 3
@@ -134,7 +134,7 @@ def main(log_folder: str) -> None:
     os.environ["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] = f"http://127.0.0.1:{port}/execution/"
 
     supervisor = Supervisor(log_folder)
-    supervisor.start_part("database", components.watch_database)
+    supervisor.start_part("database", wakeups.hold_database_open)
     preload(components.load_airflow)
     reply(readsPlugins=True)
     preload(components.load_for_components)

@@ -2,18 +2,20 @@
 
 import contextlib
 import os
+import re
 import select
+import signal
 import sqlite3
+import threading
 import time
 from importlib import import_module as module
 from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import Any
 
-LOOK_EVERY_SECONDS = 0.01
-STATES = """
-    SELECT 'task', state, count(*) FROM task_instance GROUP BY state
-    UNION ALL SELECT 'run', state, count(*) FROM dag_run GROUP BY state
-"""
+CHANGES_STATE = re.compile(
+    r"UPDATE (task_instance|dag_run) SET (.*, )?state=|INSERT INTO (task_instance|dag_run) "
+)
+ADDS_TRIGGER = re.compile(r'INSERT INTO "?trigger"? ')
 
 
 class Bell:
@@ -34,6 +36,9 @@ class Bell:
             os.read(self.listening, 1 << 16)
 
 
+SCHEDULER, TRIGGERER = Bell(), Bell()
+
+
 def with_changes(original: Any, **changes: Any) -> Any:
     """A stand-in for a module, so that only the one file that is given it is affected."""
     return SimpleNamespace(**vars(original) | changes)
@@ -43,20 +48,35 @@ def connect_to_database() -> sqlite3.Connection:
     return sqlite3.connect(os.path.join(os.environ["AIRFLOW_HOME"], "airflow.db"), timeout=60)
 
 
-def ring_at_each_change_of_state(bell: Bell) -> NoReturn:
-    """It is also the lasting reader without which SQLite folds its write-ahead log away at each close."""
+def hold_database_open() -> None:
+    """Without one lasting reader, SQLite folds its write-ahead log away each time a connection closes."""
     database = connect_to_database()
     database.execute("PRAGMA journal_mode=WAL")
-    version = states = None
-    while True:
-        earlier_version, version = version, database.execute("PRAGMA data_version").fetchall()
-        if version != earlier_version:
-            earlier_states, states = states, database.execute(STATES).fetchall()
-            if states != earlier_states:
-                bell.ring()
-        time.sleep(LOOK_EVERY_SECONDS)
+    # Deferred tasks outlive a restart.
+    if database.execute('SELECT 1 FROM "trigger"').fetchall():
+        TRIGGERER.ring()
+    signal.pause()
 
 
-def let_bell_wake_scheduler(bell: Bell) -> None:
+def ring_after_commits() -> None:
+    """From now on, in every process that is forked from this one."""
+    event, sqlalchemy = module("sqlalchemy.event"), module("sqlalchemy")
+    due: dict[int, set[Bell]] = {}
+
+    def note(_connection: Any, cursor: Any, statement: str, *_rest: Any) -> None:
+        for pattern, bell in ((CHANGES_STATE, SCHEDULER), (ADDS_TRIGGER, TRIGGERER)):
+            # An insert that returns its key has no count yet.
+            if pattern.match(statement) and (cursor.rowcount != 0 or statement.startswith("INSERT")):
+                due.setdefault(threading.get_ident(), set()).add(bell)
+
+    def ring(_session: Any) -> None:
+        for bell in due.pop(threading.get_ident(), ()):
+            bell.ring()
+
+    event.listen(sqlalchemy.engine.Engine, "after_cursor_execute", note)
+    event.listen(module("sqlalchemy.orm").Session, "after_commit", ring)
+
+
+def let_bell_wake_scheduler() -> None:
     runner: Any = module("airflow.jobs.scheduler_job_runner")
-    runner.time = with_changes(time, sleep=bell.wait)
+    runner.time = with_changes(time, sleep=SCHEDULER.wait)
