@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { type DagReport, importProblems } from "../../rehearsal/airflow";
 import { counted } from "../../support/counted";
@@ -82,7 +83,11 @@ export class DevRehearsal extends ReusingRehearsal {
     const { applied, touched } = this;
     const { workFolder } = this.setup;
     if (haveSeedsChanged) this.forgetSeeded();
-    const { stack, all } = await synthesize(this.setup.stack.name, this.options.config, workFolder);
+    const [, { stack, all }] = await Promise.all([
+      this.local.restoreVariables(),
+      // Synth holds this process up, so Airflow is asked first.
+      setImmediate().then(() => synthesize(this.setup.stack.name, this.options.config, workFolder)),
+    ]);
     const { fingerprint } = infrastructureOf(stack, workFolder);
     const [files, settings] = [versionsOfFiles(stack), versionsOfSettings(stack)];
     const changedFiles = files.changedSince(applied.files);
@@ -106,7 +111,7 @@ export class DevRehearsal extends ReusingRehearsal {
     );
     if (mustDeploy || !isDeepStrictEqual(before, after)) this.forgetSeeded();
     const seeds = applied.seeded ? this.setup.seeds : this.readSeeds(stack);
-    await Promise.all([(applied.seeded ?? this.unseeded)?.restore(), this.local.restoreVariables()]);
+    await (applied.seeded ?? this.unseeded)?.restore();
     try {
       if (mustDeploy) await this.deployAgain({ stack, all, seeds }, fingerprint);
       else this.replaceContents({ stack, all, seeds });

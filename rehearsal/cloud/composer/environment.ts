@@ -1,6 +1,7 @@
+import { airflowMajor } from "../../../support/airflow-version";
 import { applyMask, maskPaths, mergePatch } from "../core/patches";
 import type { AirflowSpec, RunningAirflow } from "./airflow-host";
-import { airflowMajor, DEFAULT_IMAGE, resolveImage } from "./images";
+import { DEFAULT_IMAGE, resolveImage } from "./images";
 
 type StringMap = Readonly<Record<string, string>>;
 

@@ -26,7 +26,3 @@ export function resolveImage(image: string): string {
   );
   return offered ?? `${PREFIX}${major}${minor}${patch}${build}`;
 }
-
-export function airflowMajor(image: string): 2 | 3 {
-  return image.startsWith(`${PREFIX}3`) ? 3 : 2;
-}
