@@ -5,7 +5,6 @@ any of them reads the settings.
 """
 
 import asyncio
-import gc
 import socket
 import sys
 from collections.abc import Callable
@@ -13,8 +12,7 @@ from contextlib import nullcontext
 from importlib import import_module as module
 from typing import Any
 
-from local_airflow import gate, google_clients, parsing, shortcuts, wakeups
-from local_airflow.task_warm_up import warm_up_tasks
+from local_airflow import gate, google_clients, parsing, shortcuts, wakeups, warm_up
 from local_airflow.versions import AIRFLOW_2
 
 # Imported once before the scheduler forks, where each task and each parse would take seconds over them.
@@ -94,6 +92,10 @@ def serve_web(listener: socket.socket) -> None:
 
 
 def process_dags() -> None:
+    if AIRFLOW_2:
+        shortcuts.keep_database_engine()
+        shortcuts.skip_unused_permissions()
+        warm_up.warm_up_parsing()
     parsing.prepare_processor()
     if not AIRFLOW_2:
         return run_cli("dag-processor")
@@ -108,8 +110,7 @@ def schedule() -> None:
     wakeups.let_bell_wake_scheduler()
     if AIRFLOW_2:
         shortcuts.keep_database_engine()
-        warm_up_tasks()
-        gc.freeze()
+        warm_up.warm_up_tasks()
     run_cli("scheduler", "--skip-serve-logs")
 
 

@@ -42,6 +42,9 @@ def ring_when_idle(manager: Any) -> None:
         original(self, **options)
         if not self._processors and not getattr(self, queue):
             IDLE.ring()
+        elif getattr(self, queue) and len(self._processors) < self._parallelism:
+            # It would leave the free slot empty for up to a second.
+            WORK.ring()
 
     setattr(manager.DagFileProcessorManager, last_step, end_loop)
 

@@ -20,12 +20,12 @@ def tune_sqlite() -> None:
 
 
 def keep_database_engine() -> None:
-    """Airflow 2 builds two engines in each task, and compiles its queries again for each.
+    """Airflow 2 builds new engines in each task and parse, and compiles its queries again for each.
 
     That is to be rid of pooled connections, and SQLite's engine has no pool.
     """
     settings: Any = module("airflow.settings")
-    settings.reconfigure_orm = lambda *_args, **_options: None
+    settings.configure_orm = settings.dispose_orm = lambda *_args, **_options: None
 
 
 def trust_api_description() -> None:
@@ -51,3 +51,10 @@ def serve_newest_task_api_only() -> None:
     routes = module("airflow.api_fastapi.execution_api.routes").execution_api_router.routes
     retired = module("cadwyn.route_generation")._DELETED_ROUTE_TAG
     routes[:] = [route for route in routes if retired not in route.tags]
+
+
+def skip_unused_permissions() -> None:
+    """Half of a first parse in Airflow 2 goes on permissions that matter only to `access_control`."""
+    bag: Any = module("airflow.models.dagbag").DagBag
+    sync = bag._sync_perm_for_dag
+    bag._sync_perm_for_dag = staticmethod(lambda dag, **options: dag.access_control and sync(dag, **options))

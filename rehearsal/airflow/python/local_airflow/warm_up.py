@@ -1,21 +1,35 @@
-"""Runs throw-away tasks in Airflow 2's scheduler, before that forks its workers.
+"""Does some throw-away work in Airflow 2's scheduler and DAG processor, before they begin to fork.
 
-Every real task is a new fork, and otherwise spends a third of its time on compiling the same queries.
+Every real task and parse is a new fork, and otherwise spends much of its time on the same first-time work.
 """
 
+import gc
+import logging
 import os
 import sqlite3
 import tempfile
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module as module
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from local_airflow.wakeups import connect_to_database
+
+DAG_FILE = """
+from airflow.decorators import dag, task
+from airflow.operators.bash import BashOperator
+
+@dag(schedule="@daily", start_date=__import__("pendulum").datetime(2024, 1, 1), catchup=False, tags=["a"])
+def warm_up():
+    task(task_id="first")(lambda: None)() >> BashOperator(task_id="second", bash_command="true")
+
+warm_up()
+"""
 
 
 @contextmanager
@@ -56,16 +70,36 @@ def run_two_tasks() -> None:
         instance._run_raw_task(job_id="1")
 
 
-def warm_up_tasks() -> None:
+def parse_a_file() -> None:
+    log = logging.getLogger(__name__)
+    with tempfile.TemporaryDirectory(dir=os.environ["AIRFLOW_HOME"]) as folder:
+        file = Path(folder, "warm_up.py")
+        processor = module("airflow.dag_processing.processor").DagFileProcessor(None, folder, log)
+        # As a new file, and as an edited one.
+        for text in (DAG_FILE, DAG_FILE.replace("second", "third")):
+            file.write_text(text)
+            processor.process_file(str(file), [])
+
+
+def without_effects(work: Callable[[], None]) -> None:
     listeners: Any = module("airflow.listeners.listener")
     # A plugin must not hear of it.
     unheard = patch.object(listeners, "_listener_manager", listeners.ListenerManager())
     try:
         with unheard, patch.dict(os.environ), scratch_database():
-            run_two_tasks()
+            work()
     except Exception:
-        # The stack's settings may forbid such a run, and real tasks do without it.
+        # The stack's settings may forbid it, and real work does without it.
         traceback.print_exc()
+    gc.freeze()
+
+
+def warm_up_parsing() -> None:
+    without_effects(parse_a_file)
+
+
+def warm_up_tasks() -> None:
+    without_effects(run_two_tasks)
     # The template of a log's name is compiled three times in each task.
     handler: Any = module("airflow.utils.log.file_task_handler")
     handler.parse_template_string = cache(handler.parse_template_string)
