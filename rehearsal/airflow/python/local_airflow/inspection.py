@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from local_airflow import components
-from local_airflow.versions import AIRFLOW_2
 from local_airflow.inputs import Record, Recorder
 from local_airflow.preimports import Preimporter
 from local_airflow.templates import read_templates
 from local_airflow.variable_uses import variables_used
+from local_airflow.versions import AIRFLOW_2
 
 BUCKET = Path(os.environ["DAGS_FOLDER"]).parent
 DAGS = BUCKET / "dags"

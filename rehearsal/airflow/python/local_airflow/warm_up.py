@@ -41,8 +41,8 @@ def scratch_database() -> Iterator[None]:
         with closing(connect_to_database()) as real, closing(sqlite3.connect(file)) as copy:
             real.backup(copy)
 
-        def redirect(_dialect: Any, _record: Any, arguments: list[str], options: dict[str, Any]) -> Any:
-            return sqlite3.connect(file, *arguments[1:], **options)
+        def redirect(_dialect: Any, _record: Any, _arguments: Any, options: dict[str, Any]) -> Any:
+            return sqlite3.connect(file, **options)
 
         event.listen(engine, "do_connect", redirect)
         try:

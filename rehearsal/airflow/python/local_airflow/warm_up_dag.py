@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from importlib import import_module
 
-from local_airflow.components import AIRFLOW_2
+from local_airflow.versions import AIRFLOW_2
 
 authoring = import_module("airflow.decorators" if AIRFLOW_2 else "airflow.sdk")
 
