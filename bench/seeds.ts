@@ -8,12 +8,13 @@ import {
   writeFileSync,
   writeSync,
 } from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as Cloud from "../rehearsal/cloud";
 import { type Row, syntheticTrips } from "../rehearsal/data";
-import { ensureBigQueryEngine, ensureDiscoveryDocuments } from "../rehearsal/tools";
+import type * as Tools from "../rehearsal/tools";
 import { counted } from "../support/counted";
 import { PACKAGE_ROOT } from "../support/package-root";
 import { runProcess } from "../support/processes";
@@ -142,8 +143,12 @@ async function rehearse(root: string, cwd: string): Promise<Figures> {
 
 /** Milliseconds for a statement, at each count of datasets. Each has a table that an earlier statement read. */
 async function statementTimes(root: string, workDir: string): Promise<number[]> {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const { startLocalCloud } = require(path.join(root, "rehearsal/cloud")) as typeof Cloud;
+  const requireFromRoot = createRequire(path.join(root, "package.json"));
+  const { startLocalCloud } = requireFromRoot("./rehearsal/cloud") as typeof Cloud;
+  // Each version has an engine of its own.
+  const { ensureBigQueryEngine, ensureDiscoveryDocuments } = requireFromRoot(
+    "./rehearsal/tools",
+  ) as typeof Tools;
   const discoveryDir = await ensureDiscoveryDocuments();
   const cloud = await startLocalCloud({
     workDir,
