@@ -56,10 +56,9 @@ export async function synthesize(
   stackName: string | undefined,
   config: string | undefined,
   workFolder: string,
-  outdir: string = outputFolder(workFolder),
 ): Promise<{ stack: Stack; all: Stack[] }> {
   const env = { COMPOSER_STACK_STATE_DIR: stateFolder(workFolder), GOOGLE_CLOUD_PROJECT: DEFAULT_PROJECT };
-  const all = await runApp({ config, outdir, env });
+  const all = await runApp({ config, outdir: outputFolder(workFolder), env });
   return { stack: withOwnState(chooseStack(all, stackName), workFolder), all };
 }
 
@@ -98,7 +97,7 @@ export async function keepUp(rehearsal: Stages): Promise<boolean> {
   return true;
 }
 
-export async function shutDown(rehearsal: Stages | undefined): Promise<void> {
+export async function shutDown(rehearsal: Stages): Promise<void> {
   await stopAllProcesses();
-  await rehearsal?.stop();
+  await rehearsal.stop();
 }
