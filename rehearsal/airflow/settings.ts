@@ -41,6 +41,7 @@ const LOCAL_OPTIONS_BY_VERSION: Readonly<Record<AirflowMajor, AirflowOptions>> =
     "api-auth_backends": "airflow.api.auth.backend.session",
     "fab-update_fab_perms": "False",
     "scheduler-standalone_dag_processor": "True",
+    "scheduler-parsing_processes": "4",
     "scheduler-dag_dir_list_interval": "1",
     // SQLite has no row locks to keep a finishing task's own scheduling apart from the scheduler's.
     "scheduler-schedule_after_task_execution": "False",

@@ -73,6 +73,8 @@ export interface FollowOptions {
   readonly stallSeconds?: number;
   /** Between two looks, at first. @default 250 */
   readonly shortestRestMs?: number;
+  /** Between two looks at the tasks of a run that has not ended. Listing them costs Airflow most. @default 0 */
+  readonly taskRestMs?: number;
   /** Called whenever a task is seen in a new state, with all of the run's tasks. */
   readonly onChange?: (task: TaskInstance, tasks: readonly TaskInstance[]) => unknown;
 }
@@ -81,15 +83,25 @@ export interface FollowOptions {
 export async function followRun(
   airflow: AirflowClient,
   run: DagRun,
-  { timeoutSeconds = Infinity, stallSeconds = Infinity, shortestRestMs, onChange }: FollowOptions = {},
+  options: FollowOptions = {},
 ): Promise<RunOutcome> {
+  const {
+    timeoutSeconds = Infinity,
+    stallSeconds = Infinity,
+    shortestRestMs,
+    taskRestMs = 0,
+    onChange,
+  } = options;
   const seen = new Map<string, TaskInstance>();
   let tasks: TaskInstance[] = [];
-  let changedAt = Date.now();
+  let [changedAt, listedAt] = [Date.now(), Date.now()];
   for (const timer = polls(timeoutSeconds, shortestRestMs); !(await timer.next()).done;) {
     // The state comes first, so that the tasks of a finished run are final too.
     const state = await airflow.runState(run);
+    const hasEnded = state === "success" || state === "failed";
+    if (!hasEnded && Date.now() - listedAt < taskRestMs) continue;
     tasks = await airflow.tasks(run);
+    listedAt = Date.now();
     for (const task of tasks) {
       const key = `${task.taskId} ${task.mapIndex}`;
       const before = seen.get(key);
@@ -99,7 +111,7 @@ export async function followRun(
       changedAt = Date.now();
       await onChange?.(task, tasks);
     }
-    if (state === "success" || state === "failed") {
+    if (hasEnded) {
       const failedTasks = [...seen.values()].filter((task) => task.state === "failed");
       return { succeeded: state === "success", tasks, failedTasks };
     }

@@ -4,7 +4,7 @@ import type { RunObserver } from "../rehearse/dag-runs";
 
 /** Shows each task as it ends or is put off, why it failed, and each hint once, as soon as there is one. */
 export class LiveObserver implements RunObserver {
-  readonly shortestRestMs = 40;
+  readonly pace = { shortestRestMs: 40 };
   readonly showsFailures = true;
   readonly runs = new Set<DagRun>();
   private readonly shown = new Set<string>();

@@ -4,7 +4,7 @@ import { displayPath } from "../../support/paths";
 import type { LocalCloud } from "../../rehearsal/cloud";
 import { refuse, UserError } from "../../support/user-error";
 import type { AirflowClient, DagRun, TaskInstance } from "../airflow/client";
-import { countStates, followRun, waitForDag } from "../airflow/follow";
+import { countStates, type FollowOptions, followRun, waitForDag } from "../airflow/follow";
 import { causeOfFailure } from "../airflow/task-log";
 import { type Check, checkCopy, checkObject, checkTable, checkWritten } from "./checks";
 import type { PlannedRun, Seeds } from "./seeds/load";
@@ -23,8 +23,8 @@ export interface RunContext {
 }
 
 export interface RunObserver {
-  /** Between two looks at a run, at first. */
-  readonly shortestRestMs?: number;
+  /** How closely it needs each run followed. */
+  readonly pace?: Pick<FollowOptions, "shortestRestMs" | "taskRestMs">;
   /** `failure` says why the task has just failed, in its last attempt or an earlier one. */
   onTask(
     run: DagRun,
@@ -44,7 +44,10 @@ export interface RunResult {
   readonly checks: readonly Check[];
 }
 
-const DAGS_AT_ONCE = 6;
+/** More than there are task slots, since a run holds none as it starts and ends. */
+const DAGS_AT_ONCE = 10;
+/** Each further run that is followed makes the looks at all of them rarer, which leaves the cores to the tasks. */
+const REST_PER_RUN_MS = 80;
 const MOST_PROBLEMS_SHOWN = 5;
 const PROGRESS_EVERY_MS = 60_000;
 
@@ -107,7 +110,7 @@ async function runOne(
   earlier.set(key, run);
   const { succeeded, tasks, failedTasks } = await followRun(airflow, run, {
     stallSeconds: timeoutSeconds,
-    shortestRestMs: observer.shortestRestMs,
+    ...observer.pace,
     onChange: (task, all) => observer.onTask(run, task, all, () => describeFailure(context, run, task)),
   });
   const seconds = ((performance.now() - started) / 1000).toFixed(1);
@@ -141,8 +144,7 @@ async function runOne(
 export function briefObserver(say: (line: string) => void, dagCount: number): RunObserver {
   const saidAt = new Map<DagRun, number>();
   return {
-    // Several runs at once keep Airflow busy enough.
-    shortestRestMs: dagCount > 1 ? undefined : 100,
+    pace: { shortestRestMs: REST_PER_RUN_MS * Math.min(dagCount, DAGS_AT_ONCE), taskRestMs: 5000 },
     onTask(run, _, tasks) {
       const last = saidAt.get(run);
       if (last !== undefined && Date.now() - last < PROGRESS_EVERY_MS) return;

@@ -39,6 +39,8 @@ def load_airflow() -> None:
 
 def load_for_components() -> None:
     """Do once what each component would do as it starts."""
+    if AIRFLOW_2:
+        shortcuts.pool_connections()
     wakeups.ring_after_commits()
     module("sqlalchemy.orm").configure_mappers()
     module("airflow.cli.cli_parser").get_parser()
@@ -109,7 +111,10 @@ def process_dags() -> None:
 def schedule() -> None:
     wakeups.let_bell_wake_scheduler()
     if AIRFLOW_2:
+        wakeups.slow_scheduler_while_busy()
         shortcuts.keep_database_engine()
+        shortcuts.name_logs_cheaply()
+        shortcuts.skip_usage_metrics()
         warm_up.warm_up_tasks()
     run_cli("scheduler", "--skip-serve-logs")
 

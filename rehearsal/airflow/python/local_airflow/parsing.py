@@ -1,5 +1,6 @@
 """Lets a command have Airflow's own DAG processor parse some files at once, and wait until it has."""
 
+import fcntl
 import os
 from importlib import import_module as module
 from typing import Any
@@ -49,11 +50,29 @@ def ring_when_idle(manager: Any) -> None:
     setattr(manager.DagFileProcessorManager, last_step, end_loop)
 
 
+def parse_side_by_side(manager: Any) -> None:
+    """On SQLite, Airflow 2 would parse one file at a time."""
+    processes = module("airflow.configuration").conf.getint("scheduler", "parsing_processes")
+    manager.DagFileProcessorManager._parallelism = property(lambda _self: processes, lambda *_ignored: None)
+    processor = module("airflow.dag_processing.processor").DagFileProcessor
+    save = processor.save_dag_to_db
+
+    def save_in_turn(*args: Any, **options: Any) -> Any:
+        # Two files that name the same new dataset would both insert it.
+        with open(os.path.join(os.environ["AIRFLOW_HOME"], "saving.lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return save(*args, **options)
+
+    processor.save_dag_to_db = staticmethod(save_in_turn)
+
+
 def prepare_processor() -> None:
     """Call it in the processor's own process, before that starts."""
     manager = module("airflow.dag_processing.manager")
     wake_at_bell(manager)
     ring_when_idle(manager)
+    if AIRFLOW_2:
+        parse_side_by_side(manager)
     if os.environ.get(WHEN_ASKED):
         WORK.wait()
 

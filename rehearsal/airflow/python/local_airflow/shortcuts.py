@@ -1,5 +1,6 @@
 """Spares Airflow waits and repeated work that change nothing here."""
 
+import os
 from functools import cache
 from importlib import import_module as module
 from typing import Any
@@ -19,13 +20,46 @@ def tune_sqlite() -> None:
     compiles(now, "sqlite")(lambda *_args, **_options: "strftime('%Y-%m-%d %H:%M:%f999', 'now')")
 
 
+def pool_connections() -> None:
+    """Airflow 2 opens SQLite anew for every session, and each time SQLite reads the whole schema."""
+    settings: Any = module("airflow.settings")
+    settings.configure_orm(pool_class=module("sqlalchemy.pool").QueuePool)
+    engine = settings.engine
+    # As with no pool, a thread never waits for a connection.
+    engine.pool._max_overflow = -1
+
+    def allow_any_thread(_dialect: Any, _record: Any, _arguments: Any, options: dict[str, Any]) -> None:
+        options["check_same_thread"] = False
+
+    module("sqlalchemy.event").listen(engine, "do_connect", allow_any_thread)
+    # SQLite's locks go wrong in a process that inherits an open connection.
+    os.register_at_fork(before=engine.dispose)
+
+
 def keep_database_engine() -> None:
     """Airflow 2 builds new engines in each task and parse, and compiles its queries again for each.
 
-    That is to be rid of pooled connections, and SQLite's engine has no pool.
+    That is to be rid of pooled connections, which here are closed before any fork.
     """
     settings: Any = module("airflow.settings")
     settings.configure_orm = settings.dispose_orm = lambda *_args, **_options: None
+
+
+def name_logs_cheaply() -> None:
+    """Three times in each task, Airflow 2 compiles the template of the log's name and builds a whole context."""
+    handler: Any = module("airflow.utils.log.file_task_handler")
+    # The database's own, which no setting changes.
+    text = module("airflow.configuration").conf.get_default_value("logging", "log_filename_template")
+    render = handler.parse_template_string(text)[1].render
+    handler.FileTaskHandler._render_filename = lambda _self, ti, try_number: render(
+        ti=ti, try_number=try_number
+    )
+
+
+def skip_usage_metrics() -> None:
+    """Nothing here collects the gauges of a task's memory and CPU."""
+    runner: Any = module("airflow.task.task_runner.standard_task_runner").StandardTaskRunner
+    runner._read_task_utilization = lambda _self: None
 
 
 def trust_api_description() -> None:

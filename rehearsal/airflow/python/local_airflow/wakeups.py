@@ -16,6 +16,7 @@ CHANGES_STATE = re.compile(
     r"UPDATE (task_instance|dag_run) SET (.*, )?state=|INSERT INTO (task_instance|dag_run) "
 )
 ADDS_TRIGGER = re.compile(r'INSERT INTO "?trigger"? ')
+BUSY_REST_SECONDS = 0.1
 
 
 class Bell:
@@ -80,3 +81,16 @@ def ring_after_commits() -> None:
 def let_bell_wake_scheduler() -> None:
     runner: Any = module("airflow.jobs.scheduler_job_runner")
     runner.time = with_changes(time, sleep=SCHEDULER.wait)
+
+
+def slow_scheduler_while_busy() -> None:
+    """Each pass looks at every run. While tasks wait for a core anyway, one pass can do for several changes."""
+    runner = module("airflow.jobs.scheduler_job_runner").SchedulerJobRunner
+    make_pass = runner._do_scheduling
+
+    def rest_and_make_pass(self: Any, session: Any) -> Any:
+        if len(self.job.executor.running) > (os.cpu_count() or 1):
+            time.sleep(BUSY_REST_SECONDS)
+        return make_pass(self, session)
+
+    runner._do_scheduling = rest_and_make_pass

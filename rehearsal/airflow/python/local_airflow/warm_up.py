@@ -12,7 +12,6 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
-from functools import cache
 from importlib import import_module as module
 from pathlib import Path
 from typing import Any
@@ -44,11 +43,13 @@ def scratch_database() -> Iterator[None]:
         def redirect(_dialect: Any, _record: Any, _arguments: Any, options: dict[str, Any]) -> Any:
             return sqlite3.connect(file, **options)
 
+        engine.dispose()
         event.listen(engine, "do_connect", redirect)
         try:
             yield
         finally:
             module("airflow.settings").Session.remove()
+            engine.dispose()
             event.remove(engine, "do_connect", redirect)
 
 
@@ -66,8 +67,18 @@ def run_two_tasks() -> None:
     command = module("airflow.cli.commands.task_command")
     for task in (first, second):
         instance, _ = command._get_ti(task, -1, exec_date_or_run_id="once")
-        instance.check_and_change_state_before_execution(job_id="1")
-        instance._run_raw_task(job_id="1")
+        job = module("airflow.jobs.job").Job(dag_id=dag.dag_id)
+        job.prepare_for_execution()
+        instance.check_and_change_state_before_execution(job_id=str(job.id))
+        instance._run_raw_task(job_id=str(job.id))
+        job.complete_execution()
+    # Straight from and to the database, past any backend of the stack's.
+    module("airflow.models.xcom").BaseXCom.set("a", 1, dag_id=dag.dag_id, task_id="first", run_id="once")
+    secrets = module("airflow.secrets.metastore").MetastoreBackend()
+    secrets.get_variable("a")
+    secrets.get_connection("google_cloud_default")
+    cipher = module("airflow.models.crypto").get_fernet()
+    cipher.decrypt(cipher.encrypt(b"a"))
 
 
 def parse_a_file() -> None:
@@ -100,9 +111,3 @@ def warm_up_parsing() -> None:
 
 def warm_up_tasks() -> None:
     without_effects(run_two_tasks)
-    # The template of a log's name is compiled three times in each task.
-    handler: Any = module("airflow.utils.log.file_task_handler")
-    handler.parse_template_string = cache(handler.parse_template_string)
-    handler.parse_template_string(
-        module("airflow.configuration").conf.get("logging", "log_filename_template")
-    )
