@@ -12,7 +12,7 @@ module.exports = {
   transform: { "\\.ts$": ["@swc/jest", { jsc: { target: "es2022" } }] },
   setupFiles: ["<rootDir>/test/support/lean-cdktf.js"],
   // The provider sleeps through much of each deploy, so more suites than cores can run at once.
-  maxWorkers: Math.min(2 * availableParallelism(), Math.ceil(totalmem() / BYTES_PER_WORKER)),
+  maxWorkers: Math.min(3 * availableParallelism(), Math.ceil(totalmem() / BYTES_PER_WORKER)),
   testSequencer: "<rootDir>/test/support/slowest-first.js",
   globalTeardown: "<rootDir>/test/support/remove-folders.js",
   testTimeout: 15 * 60_000,

@@ -7,7 +7,10 @@ const { Script } = require("node:vm");
 const { openStore, writeStore } = require("./module-store");
 
 const FOLDER = join(__dirname, "..", "node_modules", ".cache", "composer-stack");
-const STORE = join(FOLDER, "modules");
+/** The stock cdktf CLI shares few modules with our commands, and its own are large. */
+const STORE = join(FOLDER, process.argv[1]?.includes("cdktf-cli") ? "cdktf-cli" : "modules");
+/** Apart from the two in React's error messages, which the cdktf CLI's bundle holds. */
+const DYNAMIC_IMPORT = /import\((?!\)|'\.\/MyComponent')/;
 /** In CDKTF and the provider's bindings, this is most of each file. */
 const INLINE_SOURCE_MAP = /\n\/\/# sourceMappingURL=data:.*\n?$/;
 
@@ -36,7 +39,7 @@ function installationStamp() {
 
 /** Undefined for what only Node's own loader can run: ES modules, and code that imports one. */
 function compile(code, filename) {
-  if (code.includes("import(")) return undefined;
+  if (DYNAMIC_IMPORT.test(code)) return undefined;
   const source = Module.wrap(code.replace(INLINE_SOURCE_MAP, ""));
   try {
     return { source, script: new Script(source, { filename }) };

@@ -16,7 +16,7 @@ import { PROGRAM_VARIABLE, SOCKET_VARIABLE } from "../../support/stock-cli";
 // and closes its pseudo-terminal at once, which kills Terraform while it is saving its state.
 
 const CLI_PATIENCE_MS = 2000;
-const PRELOADS = ["forward-ctrl-c.js", "lean-cdktf.js"];
+const PRELOADS = ["forward-ctrl-c.js", "lean-cdktf.js", "module-cache.js"];
 
 /** The Terraforms that the CLI has started, each of which holds a connection for as long as it runs. */
 class Terraforms {

@@ -1,11 +1,11 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { parse, stringify } from "yaml";
 import { runProcess } from "../../support/processes";
 import { PIPELINES } from "../../stacks/config/pipelines";
 import { PACKAGE_ROOT } from "../../support/package-root";
 import { parseState, recordedIn } from "../../support/state/terraform-state";
+import { copyExample, EXAMPLE, expectEveryPipelineToPass } from "../rehearsal/all-pipelines";
 import { startTestCloud, TEST_PROJECT } from "../support/cloud";
 import { cdktfInTerminal } from "../support/terminal";
 import { folderWith, readStack, writeFiles } from "../support/synth";
@@ -172,19 +172,17 @@ describe("the package", () => {
     );
   });
 
-  test("rehearses the project's own DAG, and the lab's, which needs the SQL engine and the shipped modules", async () => {
-    const config = parse(readFileSync(path.join(project, "composer-stack.yaml"), "utf8"));
-    const tables = "node_modules/composer-stack/dags/bq_copy_eu_to_us_sample.csv";
-    config.stacks.dev.pipelines = { tableCopy: { tables } };
-    writeFiles(project, { "with-lab.yaml": stringify(config) });
+  test("rehearses the project's own DAG and every other pipeline, on Airflow 2", async () => {
+    copyExample(path.join(project, "node_modules/composer-stack"), project, (demo) => {
+      // The DAG that `init` wrote has this pipeline's id.
+      delete demo.pipelines.hello;
+      demo.dags = "../own-dags";
+    });
+    cpSync(path.join(project, "dags/hello.py"), path.join(project, "own-dags/hello.py"));
 
-    const result = JSON.parse(
-      await npx(project, "composer-stack", "rehearse", "--json", "--config", "with-lab.yaml"),
-    );
+    const report = await npx(project, "composer-stack", "rehearse", "--json", "--config", EXAMPLE);
 
-    expect(result.passed).toBe(true);
-    expect(JSON.stringify(result.summary)).toContain("hello");
-    expect(JSON.stringify(result.summary)).toContain("composer_sample_bq_copy_across_locations");
+    expectEveryPipelineToPass(report, 2);
   });
 });
 

@@ -4,19 +4,21 @@ import path from "node:path";
 import { listenOnLoopback } from "../../rehearsal/cloud/core/server";
 import { ensureDatabaseTemplate } from "../../rehearsal/airflow";
 import { ensureBigQueryEngine, ensureDiscoveryDocuments, ensureTerraform } from "../../rehearsal/tools";
+import { PACKAGE_ROOT } from "../../support/package-root";
 import { folderWith } from "../support/files";
-import { expectSuccess, LAB_CONFIG, LAB_DAG, labWith, runCli } from "./harness";
+import { copyExample, EXAMPLE, expectEveryPipelineToPass } from "./all-pipelines";
+import { expectSuccess, LAB_CONFIG, LAB_DAG, runCli } from "./harness";
 
-describe("two rehearsals of the lab at once, in one folder", () => {
+describe("the lab and the example with every pipeline, rehearsed at once in one folder", () => {
   // No system gives out a process id this high.
   const ended = Array.from({ length: 30 }, (_, second) => `2020-01-01T0000${10 + second}-99999999`);
   const running = `2019-01-01T000000-${process.pid}`;
-  const folder = labWith(
-    (lab) => (lab.environment.imageVersion = "composer-3-airflow-3"),
+  const folder = folderWith(
     Object.fromEntries(
       [...ended, running, "notes"].map((name) => [`.composer-stack/logs/${name}/a.log`, ""]),
     ),
   );
+  copyExample(PACKAGE_ROOT, folder, (demo) => (demo.environment.imageVersion = "composer-3-airflow-3"));
   const temporary = folderWith();
   const realState = folderWith();
   const strayRequests: string[] = [];
@@ -48,7 +50,7 @@ describe("two rehearsals of the lab at once, in one folder", () => {
     };
     [shipped, onAirflow3] = await Promise.all([
       runCli(["rehearse", "--config", LAB_CONFIG], folder, usersShell),
-      runCli(["rehearse", "--json"], folder, usersShell),
+      runCli(["rehearse", "--config", EXAMPLE, "--json"], folder, usersShell),
     ]);
     await outside.close();
   });
@@ -74,12 +76,14 @@ describe("two rehearsals of the lab at once, in one folder", () => {
     expect(shipped.output).not.toMatch(/\r|\p{Cc}\[/u);
   });
 
-  test("the image picks Airflow 3, and --json reports the same work", () => {
+  test("on Airflow 3, every pipeline deploys, runs, gives the expected rows and goes, as --json reports", () => {
     expectSuccess(onAirflow3);
-    const { passed, summary, steps } = JSON.parse(onAirflow3.stdout);
-    expect(passed).toBe(true);
-    expect(summary).toContainEqual(["Airflow", "3.3.1 in airflow-advanced-lab, 3 variables"]);
-    expect(summary.filter(([label]: string[]) => label === "Checked")).toHaveLength(2);
+    expectEveryPipelineToPass(onAirflow3.stdout, 3);
+    const { summary, steps } = JSON.parse(onAirflow3.stdout);
+    expect(summary).toContainEqual([
+      "Airflow",
+      expect.stringMatching(/^3\.3\.1 in composer-demo, \d+ variables$/),
+    ]);
     expect(steps.at(-1).title).toBe("cdktf destroy");
   });
 
@@ -99,7 +103,7 @@ describe("two rehearsals of the lab at once, in one folder", () => {
     expect(strayRequests).toEqual([]);
     expect(readdirSync(realState)).toEqual([]);
     expect(readdirSync(temporary).filter((name) => name.startsWith("composer-stack-"))).toEqual([]);
-    expect(readdirSync(folder).sort()).toEqual([".composer-stack", "composer-stack.yaml"]);
+    expect(readdirSync(folder).sort()).toEqual([".composer-stack", "dags", "examples"]);
     expect(readdirSync(path.join(folder, ".composer-stack")).sort()).toEqual(["logs", "rehearsed"]);
     const logFolder = /Logs: (.+)/.exec(shipped.stdout)![1];
     const terraformLog = readFileSync(path.resolve(folder, logFolder, "terraform.log"), "utf8");

@@ -66,8 +66,7 @@ test.concurrent("a copy is not used once the infrastructure has changed", async 
 
 test.concurrent("nor once the cdktf CLI is another", async () => {
   const folder = await rehearsedProject({ "node_modules/cdktf-cli/package.json": '{"version": "0.22.0"}' });
-  const { output } = await runCli(["rehearse"], folder);
-  expect(output).toContain("Deploying afresh, as composer-stack or its tools have changed");
+  expect(await openingOf(folder)).toContain("Deploying afresh, as composer-stack or its tools have changed");
 });
 
 test.concurrent("nor if one bit of it is wrong", async () => {

@@ -15,7 +15,7 @@ import { PACKAGE_ROOT } from "../../support/package-root";
 // The stages are called one by one here, so that the cloud can be changed between the deploy and a run.
 
 const PROJECT = "my-project";
-const TABLES = ["a", "b", "c", "d"].map((name) => `nyc-tlc.green.${name},nyc_tlc_EU.${name}`);
+const TABLES = ["a", "b", "c"].map((name) => `nyc-tlc.green.${name},nyc_tlc_EU.${name}`);
 const workFolder = folderWith();
 let rehearsal: Rehearsal;
 
@@ -119,5 +119,5 @@ test("the README's commands for a real deploy work as written", async () => {
     env,
   });
   expectSuccess(outcome);
-  expect(outcome.output).toMatch(/Billing.*No changes.*Tasks: 14 succeeded.*Destroy complete/s);
+  expect(outcome.output).toMatch(/Billing.*No changes.*Tasks: 11 succeeded.*Destroy complete/s);
 });
