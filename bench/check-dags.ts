@@ -1,5 +1,4 @@
-import { appendFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import os from "node:os";
+import { appendFileSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { CLI_FILE } from "../support/package-root";
 import { writeLabWithOwnDag } from "./support/lab";
@@ -69,13 +68,8 @@ async function measure(project: Project): Promise<void> {
   );
 }
 
-export async function run(): Promise<void> {
-  const folder = mkdtempSync(path.join(os.tmpdir(), "composer-stack-bench-"));
-  try {
-    await measure(labProject(path.join(folder, "lab")));
-    await measure(largeProject(path.join(folder, "large")));
-    console.log(`On Airflow 2. Each figure is the median of ${RUNS} runs.`);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+export async function run(folder: string): Promise<void> {
+  await measure(labProject(path.join(folder, "lab")));
+  await measure(largeProject(path.join(folder, "large")));
+  console.log(`On Airflow 2. Each figure is the median of ${RUNS} runs.`);
 }

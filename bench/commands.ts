@@ -1,13 +1,4 @@
-import {
-  appendFileSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import os from "node:os";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse, stringify } from "yaml";
@@ -30,8 +21,7 @@ function write(folder: string, name: string, content: string): void {
 }
 
 /** The shipped lab with its state in a bucket, and with synthetic DAG files and tables in place of its own if it is `large`. */
-function makeProject(large: boolean): string {
-  const folder = mkdtempSync(path.join(os.tmpdir(), "composer-stack-bench-"));
+function makeProject(folder: string, large: boolean): void {
   const config = parse(readFileSync(path.join(PACKAGE_ROOT, "composer-stack.yaml"), "utf8"));
   const { tableCopy } = config.stacks.lab.pipelines;
   tableCopy.tables = large ? "tables.csv" : path.join(PACKAGE_ROOT, tableCopy.tables);
@@ -60,7 +50,6 @@ function makeProject(large: boolean): string {
     JSON.stringify({ language: "typescript", app, projectId: "bench", sendCrashReports: "false" }),
   );
   write(folder, "composer-stack.seeds/seeds.yaml", stringify({ tables, skip: [COPY] }));
-  return folder;
 }
 
 async function timed(
@@ -106,8 +95,8 @@ async function uploadsSoFar({ cloudUrl, env }: KeptRehearsal): Promise<number> {
   return requests.filter(({ method }) => method === "storage.objects.insert").length;
 }
 
-async function measureProject(large: boolean): Promise<Map<string, string>> {
-  const folder = makeProject(large);
+async function measureProject(folder: string, large: boolean): Promise<Map<string, string>> {
+  makeProject(folder, large);
   const figures = new Map<string, string>();
   const note = (row: string, seconds: number): void => void figures.set(row, `${seconds.toFixed(2)} s`);
   const offline = (...args: string[]): Promise<number> =>
@@ -145,13 +134,13 @@ async function measureProject(large: boolean): Promise<Map<string, string>> {
     note("ci drift", await online("ci", "drift", "lab"));
     note("ci destroy", await online("ci", "destroy", "lab"));
   });
-  rmSync(folder, { recursive: true });
   return figures;
 }
 
 /** Each command as a process, against a kept rehearsal. bench/rehearsal.ts times the rehearsal itself. */
-export async function run(): Promise<void> {
-  const [lab, large] = [await measureProject(false), await measureProject(true)];
+export async function run(folder: string): Promise<void> {
+  const lab = await measureProject(path.join(folder, "lab"), false);
+  const large = await measureProject(path.join(folder, "large"), true);
   const header = ["Command", "The lab", `${DAG_FILES} DAG files, ${TABLES} tables`];
   printTable(
     header,

@@ -1,5 +1,4 @@
-import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
-import os from "node:os";
+import { appendFileSync, mkdtempSync } from "node:fs";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
@@ -48,24 +47,16 @@ async function measure(folder: string, { id, file }: LargeStackDag): Promise<num
 }
 
 /** From saving a DAG of three tasks to its result, on Airflow 2. */
-export async function run(): Promise<void> {
-  const root = mkdtempSync(path.join(os.tmpdir(), "composer-stack-bench-"));
-  try {
-    const rows = [];
-    for (const [title, write] of Object.entries({
-      "The lab": writeLabWithOwnDag,
-      "200 DAG files": writeLargeStack,
-    })) {
-      const folder = mkdtempSync(path.join(root, "project-"));
-      const [ours = NaN, ...stock] = await measure(folder, write(folder).dagToEdit);
-      const cells = stock.flatMap((seconds) => [
-        `${seconds.toFixed(2)} s`,
-        `${(seconds / ours).toFixed(1)}x`,
-      ]);
-      rows.push([title, `${ours.toFixed(2)} s`, ...cells]);
-    }
-    printTable(["Project", "`dev`", "`airflow dags test`", "Ratio", "With `--subdir FILE`", "Ratio"], rows);
-  } finally {
-    rmSync(root, { recursive: true, force: true });
+export async function run(root: string): Promise<void> {
+  const rows = [];
+  for (const [title, write] of Object.entries({
+    "The lab": writeLabWithOwnDag,
+    "200 DAG files": writeLargeStack,
+  })) {
+    const folder = mkdtempSync(path.join(root, "project-"));
+    const [ours = NaN, ...stock] = await measure(folder, write(folder).dagToEdit);
+    const cells = stock.flatMap((seconds) => [`${seconds.toFixed(2)} s`, `${(seconds / ours).toFixed(1)}x`]);
+    rows.push([title, `${ours.toFixed(2)} s`, ...cells]);
   }
+  printTable(["Project", "`dev`", "`airflow dags test`", "Ratio", "With `--subdir FILE`", "Ratio"], rows);
 }

@@ -1,9 +1,9 @@
-import { readdirSync } from "node:fs";
-import { cpus } from "node:os";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
 import path from "node:path";
 import { reportFailure, UserError } from "../support/user-error";
 
-/** Runs the benchmarks that are named, or all: each is a file here that exports `run`. */
+/** Runs the benchmarks that are named, or all: each is a file here that exports `run`, which gets an empty folder. */
 async function main(): Promise<void> {
   const all = readdirSync(__dirname)
     .filter((file) => file.endsWith(".ts") && file !== "index.ts")
@@ -16,7 +16,9 @@ async function main(): Promise<void> {
   for (const name of asked.length > 0 ? asked : all) {
     console.log(`\n## ${name}\n`);
     // eslint-disable-next-line @typescript-eslint/no-require-imports
-    await (require(`./${name}`) as { run: () => Promise<void> }).run();
+    const { run } = require(`./${name}`) as { run: (folder: string) => Promise<void> };
+    const folder = mkdtempSync(path.join(tmpdir(), "composer-stack-bench-"));
+    await run(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
   }
 }
 

@@ -1,5 +1,4 @@
-import { mkdtempSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { statSync } from "node:fs";
 import path from "node:path";
 import { ingestOptions } from "../constructs/pipelines/ingest-options";
 import { startDownloadProxy } from "../rehearsal/airflow/downloads";
@@ -34,8 +33,7 @@ interface Cost {
 const ownMib = ({ peakMib, airflowMib }: Cost): number => peakMib - airflowMib;
 
 /** The ingest pipeline's own steps beside pandas, both from and to the local cloud's bucket, both with Snappy. */
-export async function run(): Promise<void> {
-  const folder = mkdtempSync(path.join(tmpdir(), "composer-stack-bench-"));
+export async function run(folder: string): Promise<void> {
   const [airflow, discoveryDir] = await Promise.all([ensureAirflow(2), ensureDiscoveryDocuments()]);
   const cloud = await startLocalCloud({
     workDir: path.join(folder, "cloud"),
@@ -96,7 +94,6 @@ export async function run(): Promise<void> {
     }
   } finally {
     await Promise.all([publisher.close(), cloud.stop()]);
-    rmSync(folder, { recursive: true, force: true });
   }
   printTable(["Rows", "Step", "Seconds", "CPU seconds", "Peak MiB", "Beyond Airflow, MiB"], costs);
   printTable(["Rows", "Time, to pandas'", "Peak, to pandas'", "Beyond Airflow, to pandas'"], ratios);

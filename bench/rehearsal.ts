@@ -1,14 +1,4 @@
-import {
-  appendFileSync,
-  cpSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
-import os from "node:os";
+import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { PACKAGE_ROOT } from "../support/package-root";
 import { extractRelease, RELEASE } from "../test/support/release";
@@ -87,58 +77,49 @@ function printSteps(columns: Readonly<Record<string, Timing>>): void {
 }
 
 /** Whole rehearsals beside those of the last release, each as a process. */
-export async function run(): Promise<void> {
-  const folder = mkdtempSync(path.join(os.tmpdir(), "composer-stack-bench-"));
-  const [release, today, large] = ["release", "today", "large"].map((name) => {
-    mkdirSync(path.join(folder, name));
-    return path.join(folder, name);
-  }) as [string, string, string];
-  try {
-    extractRelease(release);
-    await copyCheckout(today);
-    const labDag = path.join(today, "dags/bq_copy_across_locations.py");
-    const labRounds: Round[] = [];
-    // The median leaves out the first, if that had to install the release's tools.
-    for (let count = 0; count < RUNS; count++)
-      labRounds.push({
-        release: await rehearse(release, release, []),
-        ...(await rehearseTwice(today, today, labDag)),
-      });
-
-    const config = path.join(today, "composer-stack.yaml");
-    writeFileSync(
-      config,
-      readFileSync(config, "utf8").replace("composer-3-airflow-2", "composer-3-airflow-3"),
-    );
-    const three = await rehearseTwice(today, today, labDag);
-
-    const { id, file } = writeLargeStack(large).dagToEdit;
-    const round = async (flags: readonly string[]): Promise<Round> => ({
-      release: await rehearse(release, large, flags),
-      ...(await rehearseTwice(today, large, file, flags)),
+export async function run(folder: string): Promise<void> {
+  const release = path.join(folder, "release");
+  const today = path.join(folder, "today");
+  const large = path.join(folder, "large");
+  extractRelease(release);
+  await copyCheckout(today);
+  const labDag = path.join(today, "dags/bq_copy_across_locations.py");
+  const labRounds: Round[] = [];
+  // The median leaves out the first, if that had to install the release's tools.
+  for (let count = 0; count < RUNS; count++)
+    labRounds.push({
+      release: await rehearse(release, release, []),
+      ...(await rehearseTwice(today, today, labDag)),
     });
-    const [one, all] = [await round(["--dag", id]), await round([])];
 
-    printTable(
-      ["Rehearsal", RELEASE, "Full", "Ratio", "After a DAG edit", "Ratio"],
-      [
-        rowFor("The lab", labRounds),
-        rowFor("200 DAG files and 100 variables, with `--dag`", [one]),
-        rowFor("The same, running all 200", [all]),
-      ],
-    );
-    const last = labRounds.at(-1) as Round;
-    printSteps({
-      [`Lab, ${RELEASE}`]: last.release,
-      Lab: last.full,
-      "Lab, restored": last.afterEdit,
-      "On Airflow 3": three.full,
-      "On Airflow 3, restored": three.afterEdit,
-      [`200 DAGs, ${RELEASE}`]: all.release,
-      "200 DAGs": all.full,
-      "200 DAGs, restored": all.afterEdit,
-    });
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  const config = path.join(today, "composer-stack.yaml");
+  writeFileSync(config, readFileSync(config, "utf8").replace("composer-3-airflow-2", "composer-3-airflow-3"));
+  const three = await rehearseTwice(today, today, labDag);
+
+  const { id, file } = writeLargeStack(large).dagToEdit;
+  const round = async (flags: readonly string[]): Promise<Round> => ({
+    release: await rehearse(release, large, flags),
+    ...(await rehearseTwice(today, large, file, flags)),
+  });
+  const [one, all] = [await round(["--dag", id]), await round([])];
+
+  printTable(
+    ["Rehearsal", RELEASE, "Full", "Ratio", "After a DAG edit", "Ratio"],
+    [
+      rowFor("The lab", labRounds),
+      rowFor("200 DAG files and 100 variables, with `--dag`", [one]),
+      rowFor("The same, running all 200", [all]),
+    ],
+  );
+  const last = labRounds.at(-1) as Round;
+  printSteps({
+    [`Lab, ${RELEASE}`]: last.release,
+    Lab: last.full,
+    "Lab, restored": last.afterEdit,
+    "On Airflow 3": three.full,
+    "On Airflow 3, restored": three.afterEdit,
+    [`200 DAGs, ${RELEASE}`]: all.release,
+    "200 DAGs": all.full,
+    "200 DAGs, restored": all.afterEdit,
+  });
 }

@@ -1,5 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { PACKAGE_ROOT } from "../support/package-root";
 import { runProcess } from "../support/processes";
@@ -54,37 +53,31 @@ async function timeOnce(
   });
 }
 
-export async function run(): Promise<void> {
-  const folder = mkdtempSync(path.join(tmpdir(), "composer-stack-bench-"));
-  try {
-    const release = path.join(folder, "release");
-    mkdirSync(release);
-    extractRelease(release);
-    const configs = {
-      "the lab": "composer-stack.yaml",
-      "examples/production": "examples/production/composer-stack.yaml",
-      "2,000 files, 200 variables, 30 datasets": largeConfig(folder),
-    };
-    const rows = [];
-    for (const [command, args] of Object.entries(COMMANDS)) {
-      for (const [name, config] of Object.entries(configs)) {
-        const times: [number[], number[]] = [[], []];
-        // They take turns, and the first round only warms the caches.
-        for (let round = 0; round <= RUNS; round++) {
-          for (const [side, root] of [release, PACKAGE_ROOT].entries())
-            times[side]?.push(await timeOnce(folder, root, args, config));
-        }
-        const [then = 0, today = 0] = times.map((side) => median(side.slice(1)));
-        rows.push([
-          `${command}, ${name}`,
-          `${then.toFixed(2)} s`,
-          `${today.toFixed(2)} s`,
-          (today / then).toFixed(2),
-        ]);
+export async function run(folder: string): Promise<void> {
+  const release = path.join(folder, "release");
+  extractRelease(release);
+  const configs = {
+    "the lab": "composer-stack.yaml",
+    "examples/production": "examples/production/composer-stack.yaml",
+    "2,000 files, 200 variables, 30 datasets": largeConfig(folder),
+  };
+  const rows = [];
+  for (const [command, args] of Object.entries(COMMANDS)) {
+    for (const [name, config] of Object.entries(configs)) {
+      const times: [number[], number[]] = [[], []];
+      // They take turns, and the first round only warms the caches.
+      for (let round = 0; round <= RUNS; round++) {
+        for (const [side, root] of [release, PACKAGE_ROOT].entries())
+          times[side]?.push(await timeOnce(folder, root, args, config));
       }
+      const [then = 0, today = 0] = times.map((side) => median(side.slice(1)));
+      rows.push([
+        `${command}, ${name}`,
+        `${then.toFixed(2)} s`,
+        `${today.toFixed(2)} s`,
+        (today / then).toFixed(2),
+      ]);
     }
-    printTable(["Work", RELEASE, "Today", "Ratio"], rows);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
   }
+  printTable(["Work", RELEASE, "Today", "Ratio"], rows);
 }

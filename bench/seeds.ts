@@ -1,15 +1,5 @@
-import {
-  closeSync,
-  mkdirSync,
-  mkdtempSync,
-  openSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-  writeSync,
-} from "node:fs";
+import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
-import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as Cloud from "../rehearsal/cloud";
@@ -187,37 +177,31 @@ function compared(title: string, then = NaN, today = NaN): string[] {
 }
 
 /** Each rehearsal runs once, as the release's takes minutes. */
-export async function run(): Promise<void> {
-  const folder = mkdtempSync(path.join(tmpdir(), "composer-stack-bench-"));
-  try {
-    const release = path.join(folder, "release");
-    mkdirSync(release);
-    extractRelease(release);
-    const projects = writeProjects(folder);
-    const measures = Object.entries(MEASURES) as [keyof Figures, string][];
+export async function run(folder: string): Promise<void> {
+  const release = path.join(folder, "release");
+  extractRelease(release);
+  const projects = writeProjects(folder);
+  const measures = Object.entries(MEASURES) as [keyof Figures, string][];
 
-    const today = await rehearse(PACKAGE_ROOT, projects.query);
-    const then = await rehearse(release, projects.query);
-    printTable(
-      [`${counted(ROWS, "row")} of CSV, and a query`, RELEASE, "Today", "Ratio"],
-      measures.map(([key, title]) => compared(title, then[key], today[key])),
-    );
+  const today = await rehearse(PACKAGE_ROOT, projects.query);
+  const then = await rehearse(release, projects.query);
+  printTable(
+    [`${counted(ROWS, "row")} of CSV, and a query`, RELEASE, "Today", "Ratio"],
+    measures.map(([key, title]) => compared(title, then[key], today[key])),
+  );
 
-    const copy = await rehearse(PACKAGE_ROOT, projects.copy);
-    printTable(
-      [`${counted(ROWS, "row")} of JSON, and a table copy`, "Today"],
-      measures.map(([key, title]) => [title, copy[key].toFixed(0)]),
-    );
+  const copy = await rehearse(PACKAGE_ROOT, projects.copy);
+  printTable(
+    [`${counted(ROWS, "row")} of JSON, and a table copy`, "Today"],
+    measures.map(([key, title]) => [title, copy[key].toFixed(0)]),
+  );
 
-    const before = await statementTimes(release, path.join(folder, "then"));
-    const now = await statementTimes(PACKAGE_ROOT, path.join(folder, "today"));
-    printTable(
-      ["A statement, ms", RELEASE, "Today", "Ratio"],
-      DATASET_COUNTS.map((count, index) =>
-        compared(`With ${counted(count, "dataset")}`, before[index], now[index]),
-      ),
-    );
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  const before = await statementTimes(release, path.join(folder, "then"));
+  const now = await statementTimes(PACKAGE_ROOT, path.join(folder, "today"));
+  printTable(
+    ["A statement, ms", RELEASE, "Today", "Ratio"],
+    DATASET_COUNTS.map((count, index) =>
+      compared(`With ${counted(count, "dataset")}`, before[index], now[index]),
+    ),
+  );
 }

@@ -1,5 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { runProcess } from "../support/processes";
 import { PACKAGE_ROOT } from "../support/package-root";
@@ -69,37 +68,32 @@ function template(folder: string): Promise<Cost> {
   return measure(folder, [require.resolve("ts-node/dist/bin.js"), "main.ts"]);
 }
 
-export async function run(): Promise<void> {
-  const folder = mkdtempSync(path.join(tmpdir(), "composer-stack-bench-"));
-  try {
-    writeFileSync(path.join(folder, "memory.js"), REPORT_MEMORY);
-    const lab = await ours(folder, path.join(PACKAGE_ROOT, "composer-stack.yaml"));
-    const baseline = await template(folder);
-    const cells = ({ seconds, megabytes }: Cost): string[] => [
-      `${seconds.toFixed(2)} s`,
-      `${megabytes.toFixed(0)} MB`,
-    ];
-    const ratios = [baseline.seconds / lab.seconds, baseline.megabytes / lab.megabytes];
-    printTable(
-      ["Synth of the lab", "Time", "Peak memory"],
-      [
-        ["composer-stack", ...cells(lab)],
-        ["CDKTF's template", ...cells(baseline)],
-        ["Ratio", ...ratios.map((ratio) => `${ratio.toFixed(1)}x`)],
-      ],
-    );
-    const one = await withDagFiles(folder, 1);
-    const rows = [];
-    for (const count of [1000, 10_000]) {
-      const cost = await withDagFiles(folder, count);
-      rows.push([
-        count,
-        ...cells(cost),
-        `${((1000 * (cost.seconds - one.seconds)) / (count - 1)).toFixed(2)} ms`,
-      ]);
-    }
-    printTable(["DAG files", "Time", "Peak memory", "Each further file"], rows);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
+export async function run(folder: string): Promise<void> {
+  writeFileSync(path.join(folder, "memory.js"), REPORT_MEMORY);
+  const lab = await ours(folder, path.join(PACKAGE_ROOT, "composer-stack.yaml"));
+  const baseline = await template(folder);
+  const cells = ({ seconds, megabytes }: Cost): string[] => [
+    `${seconds.toFixed(2)} s`,
+    `${megabytes.toFixed(0)} MB`,
+  ];
+  const ratios = [baseline.seconds / lab.seconds, baseline.megabytes / lab.megabytes];
+  printTable(
+    ["Synth of the lab", "Time", "Peak memory"],
+    [
+      ["composer-stack", ...cells(lab)],
+      ["CDKTF's template", ...cells(baseline)],
+      ["Ratio", ...ratios.map((ratio) => `${ratio.toFixed(1)}x`)],
+    ],
+  );
+  const one = await withDagFiles(folder, 1);
+  const rows = [];
+  for (const count of [1000, 10_000]) {
+    const cost = await withDagFiles(folder, count);
+    rows.push([
+      count,
+      ...cells(cost),
+      `${((1000 * (cost.seconds - one.seconds)) / (count - 1)).toFixed(2)} ms`,
+    ]);
   }
+  printTable(["DAG files", "Time", "Peak memory", "Each further file"], rows);
 }

@@ -1,4 +1,3 @@
-import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { mock } from "node:test";
 import { isDeepStrictEqual } from "node:util";
@@ -49,7 +48,6 @@ export async function run(): Promise<void> {
   const cloud = await startTestCloud();
   try {
     const release = path.join(cloud.folder, "release");
-    mkdirSync(release);
     extractRelease(release);
     // It calls no REST API, and runs the same commands on both Airflows.
     const then = await countSteps(cloud, release, 2, false);

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { PACKAGE_ROOT } from "../../support/package-root";
 
@@ -9,6 +9,7 @@ export const RELEASE = "b419182";
 export function extractRelease(folder: string): void {
   // A shallow clone lacks the commit: git fetch --unshallow.
   const archive = execFileSync("git", ["archive", RELEASE], { cwd: PACKAGE_ROOT, maxBuffer: Infinity });
+  mkdirSync(folder, { recursive: true });
   execFileSync("tar", ["-x"], { cwd: folder, input: archive });
   symlinkSync(path.join(PACKAGE_ROOT, "node_modules"), path.join(folder, "node_modules"));
 }
