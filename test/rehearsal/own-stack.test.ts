@@ -86,9 +86,15 @@ with DAG("everything", schedule="@daily", start_date=pendulum.datetime(2024, 1, 
 
 with DAG("broken", schedule=None):
     BashOperator(task_id="fail", bash_command="false")
+`;
 
-with DAG("unlisted", schedule=None, is_paused_upon_creation=True):
-    BashOperator(task_id="pass", bash_command="test '{{ macros.loud.shout('a') }}' = 'A!'")
+/** Files are parsed side by side, and the two of these name the same new asset. */
+const unlistedDag = (id: string) => `
+from airflow.providers.common.compat.sdk import DAG, Asset
+from airflow.providers.standard.operators.bash import BashOperator
+
+with DAG("${id}", schedule=None, is_paused_upon_creation=True):
+    BashOperator(task_id="pass", bash_command="test '{{ macros.loud.shout('a') }}' = 'A!'", outlets=[Asset("orders")])
 `;
 
 const SEEDS = `
@@ -121,6 +127,8 @@ runs:
 const folder = folderWith({
   "composer-stack.yaml": CONFIG,
   "dags/everything.py": DAG,
+  "dags/unlisted_a.py": unlistedDag("unlisted_a"),
+  "dags/unlisted_b.py": unlistedDag("unlisted_b"),
   "requirements.txt": "Humanize == 4.16.0\nacme_private==1.0\n",
   "pip.conf": "[global]\nindex-url = https://ci:${PIP_PASSWORD}@example.com/simple/\n",
   "dags/private.py":
@@ -161,7 +169,8 @@ test.concurrent.each(["two", "three"])(
       ["Checked", "reports.totals: 2 rows, as expected"],
       ["Checked", "sales.orders: 3 rows, as expected"],
       ["Checked", expect.stringMatching(/^gs:\/\/acme-\w+-results\/facts.txt: \d+ bytes, as expected$/)],
-      ["Ran", "unlisted, tasks: 1 succeeded"],
+      ["Ran", "unlisted_a, tasks: 1 succeeded"],
+      ["Ran", "unlisted_b, tasks: 1 succeeded"],
       ["Second plan", "empty"],
       ["Destroy", "refused, as the stack is protected; nothing deleted"],
     ]);
