@@ -1,13 +1,11 @@
 import { Command } from "commander";
-import { counted } from "../support/counted";
+import { counted, firstFew } from "../support/counted";
 import type { LeftOut } from "../support/folders";
 import { UserError } from "../support/user-error";
 import type { DagCheck } from "./check/dags";
 import { runApp } from "./stack/app";
 import { chooseStack, configOption, offline } from "./stack/open";
 import type { Stack } from "./stack/stack";
-
-const FILES_NAMED = 3;
 
 interface CheckOptions {
   readonly config?: string;
@@ -59,8 +57,7 @@ function importLines({ imported, reused = 0, importedEveryTime = [] }: StackRepo
     `  imported ${counted(imported, "DAG file")}, reused ${counted(reused, "result")}${advice}`,
     ...[...reasons].map((reason) => {
       const names = importedEveryTime.filter((file) => file.reason === reason).map(({ name }) => name);
-      const more = names.length > FILES_NAMED ? ` and ${names.length - FILES_NAMED} more` : "";
-      return `  imported every time: ${names.slice(0, FILES_NAMED).join(", ")}${more} (${reason})`;
+      return `  imported every time: ${firstFew(names)} (${reason})`;
     }),
   ];
 }

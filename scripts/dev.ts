@@ -1,5 +1,6 @@
 import path from "node:path";
 import { Command } from "commander";
+import { firstFew } from "../support/counted";
 import { displayPath } from "../support/paths";
 import { reportFailure, UserError } from "../support/user-error";
 import { DevRehearsal } from "./dev/dev-rehearsal";
@@ -21,8 +22,6 @@ import { configOption } from "./stack/open";
 import { environmentOf } from "./stack/stack";
 import { Edits } from "./sync/watch";
 
-const MOST_FILES_NAMED = 3;
-
 /** Ends in a line that starts with ✓, ✗, or - if there was nothing to do. A problem of the user's is shown, and the next edit may fix it. */
 async function attempt(progress: Progress, work: () => Promise<string | undefined>): Promise<void> {
   const started = performance.now();
@@ -35,11 +34,6 @@ async function attempt(progress: Progress, work: () => Promise<string | undefine
     if (!(error instanceof UserError) && !(error instanceof Error && "syscall" in error)) throw error;
     progress.say(`${error.message}\n✗ Failed ${took()}`);
   }
-}
-
-function describeEdit(files: readonly string[]): string {
-  const more = files.length - MOST_FILES_NAMED;
-  return files.slice(0, MOST_FILES_NAMED).map(displayPath).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
 async function watchAndRerun(rehearsal: DevRehearsal, options: RehearsalOptions): Promise<never> {
@@ -57,7 +51,7 @@ async function watchAndRerun(rehearsal: DevRehearsal, options: RehearsalOptions)
   progress.say(`Logs: ${displayPath(logFolder)}\nWatching for edits.`);
   for (;;) {
     const edited = await edits.next();
-    progress.say(`\nEdited: ${describeEdit(edited)}`);
+    progress.say(`\nEdited: ${firstFew(edited.map(displayPath))}`);
     const isSeed = (file: string): boolean => (file + path.sep).startsWith(seeds + path.sep);
     await attempt(progress, () => rehearsal.update(edited.some(isSeed)));
     await edits.follow(rehearsal.setup.stack);

@@ -6,3 +6,9 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
     : Number(count.toFixed(3));
   return `${digits} ${count === 1 ? noun : plural}`;
 }
+
+/** "a, b, c and 4 more" */
+export function firstFew(names: readonly string[], most = 3): string {
+  const rest = names.length - most;
+  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}

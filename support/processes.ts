@@ -1,6 +1,8 @@
 import { type ChildProcess, spawn, type StdioOptions } from "node:child_process";
 import { appendFileSync } from "node:fs";
 
+export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
+
 export interface ProcessOptions {
   readonly cwd?: string;
   /** The whole environment. @default this process's own */

@@ -5,11 +5,11 @@ import { createRequire } from "node:module";
 import { createServer, type Socket } from "node:net";
 import os from "node:os";
 import path from "node:path";
+import { STOP_SIGNALS } from "../../support/processes";
 import { localStateFolder } from "../../support/state/local-state";
 import { PACKAGE_ROOT } from "../../support/package-root";
 import { terraformProgram } from "../../support/terraform-program";
 import { reportFailure, UserError } from "../../support/user-error";
-import { STOP_SIGNALS } from "../terraform/folder";
 import { PROGRAM_VARIABLE, SOCKET_VARIABLE } from "../../support/stock-cli";
 
 // The `cdktf` command: the stock CLI, with a Terraform that outlives it. On Ctrl-C the CLI interrupts Terraform

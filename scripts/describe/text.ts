@@ -1,4 +1,4 @@
-import { counted } from "../../support/counted";
+import { counted, firstFew } from "../../support/counted";
 import type { Range, StandingCost, UsageCost } from "../../support/manifest";
 import type { DescribedGrant } from "./access";
 
@@ -47,10 +47,7 @@ function table(rows: readonly (readonly [string, string])[], indent = "  "): str
   );
 }
 
-function some(names: readonly string[]): string {
-  const rest = names.length - MOST_NAMES;
-  return names.slice(0, MOST_NAMES).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
-}
+const some = (names: readonly string[]): string => firstFew(names, MOST_NAMES);
 
 function dollars({ least, most }: Range): string {
   return least === most ? `$${least.toFixed(2)}` : `$${least.toFixed(2)} to $${most.toFixed(2)}`;

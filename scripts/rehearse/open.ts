@@ -3,7 +3,7 @@ import os from "node:os";
 import path from "node:path";
 import { Option } from "commander";
 import { displayPath } from "../../support/paths";
-import { stopAllProcesses } from "../../support/processes";
+import { STOP_SIGNALS, stopAllProcesses } from "../../support/processes";
 import { parseSeconds } from "../arguments";
 import { runApp } from "../stack/app";
 import { chooseStack } from "../stack/open";
@@ -26,7 +26,6 @@ export interface RehearsalOptions {
 
 /** Stands in for GOOGLE_CLOUD_PROJECT, which a rehearsal does not read. */
 const DEFAULT_PROJECT = "rehearsal";
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export const rehearsalOptions: Readonly<Record<"seeds" | "dag" | "fresh" | "timeout", Option>> = {
   seeds: new Option(

@@ -2,15 +2,13 @@ import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { stripVTControlCharacters } from "node:util";
-import { startProcess } from "../../support/processes";
+import { startProcess, STOP_SIGNALS } from "../../support/processes";
 import { terraformProgram } from "../../support/terraform-program";
 import { parseState, type RecordedResource, recordedIn } from "../../support/state/terraform-state";
 import { judgeTerraform } from "../../support/terraform-version";
 import { UserError } from "../../support/user-error";
 import { explainErrors } from "./errors";
 import type { ResourceChange } from "./plan-checks";
-
-export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 /** Where Terraform's words go. */
 export interface Output {

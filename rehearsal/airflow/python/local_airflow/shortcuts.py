@@ -46,7 +46,7 @@ def keep_database_engine() -> None:
 
 
 def name_logs_cheaply() -> None:
-    """Three times in each task, Airflow 2 compiles the template of the log's name and builds a whole context."""
+    """Three times in each task, Airflow 2 compiles the log name's template and builds a whole context."""
     handler: Any = module("airflow.utils.log.file_task_handler")
     # The database's own, which no setting changes.
     text = module("airflow.configuration").conf.get_default_value("logging", "log_filename_template")

@@ -84,7 +84,7 @@ def let_bell_wake_scheduler() -> None:
 
 
 def slow_scheduler_while_busy() -> None:
-    """Each pass looks at every run. While tasks wait for a core anyway, one pass can do for several changes."""
+    """Each pass looks at every run. While tasks wait for a core anyway, one pass serves several changes."""
     runner = module("airflow.jobs.scheduler_job_runner").SchedulerJobRunner
     make_pass = runner._do_scheduling
 
