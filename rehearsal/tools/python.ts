@@ -72,7 +72,7 @@ export async function createEnvironment(
   pythonVersion: string,
   name: string,
 ): Promise<void> {
-  const interpreter = await ensureInterpreter(await ensureUv(), pythonVersion);
+  const interpreter = await ensureInterpreter(pythonVersion);
   const { python } = environmentAt(installation.folder);
   await runUv(installation, ["venv", "--no-project", "--python", interpreter, installation.folder]);
   const pinned = ["--require-hashes", "--no-deps", "--requirement", requirementsFile(name)];
@@ -118,18 +118,27 @@ async function ensureUv(): Promise<string> {
   return path.join(folder, "bin/uv");
 }
 
-/** A path or a version for `uv venv --python`. Given a version that the machine lacks, uv downloads it. */
-async function ensureInterpreter(uv: string, version: string): Promise<string> {
-  const found = await runProcess(uv, ["python", "find", "--system", "--no-project", version], {
-    cwd: os.tmpdir(),
-  });
+/**
+ * A path or a version for `uv venv --python`. Given a version, uv takes the machine's or downloads it.
+ * conda-forge's comes first, since a Python that was compiled in place, as pyenv does, runs Airflow a third slower.
+ */
+async function ensureInterpreter(version: string): Promise<string> {
   const conda = findConda();
-  if (found.exitCode === 0 || !conda) return version;
-  const folder = await ensureInstalled({
-    name: `python-${version}`,
-    title: `Python ${version}`,
-    pins: version,
-    install: ({ folder, run }) => run(conda, condaCreateArguments(folder, [`python=${version}`])),
-  });
-  return environmentAt(folder).python;
+  if (!conda) return version;
+  const title = `Python ${version}`;
+  try {
+    const folder = await ensureInstalled({
+      name: `python-${version}`,
+      title,
+      pins: version,
+      install: ({ folder, run }) => run(conda, condaCreateArguments(folder, [`python=${version}`])),
+    });
+    return environmentAt(folder).python;
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    process.stderr.write(`${error.message}
+Leaving it to uv to find ${title}
+`);
+    return version;
+  }
 }

@@ -149,6 +149,15 @@ test("a tool whose Python has gone is set up again, by hash", async () => {
   ).toHaveLength(2);
 });
 
+test.each([
+  ["conda-forge's", "conda-forge", /^venv .*--python \S+\/cache\/python-3\.11-\w+\/bin\/python /m],
+  ["left to uv where conda fails", "no-such-platform", /^venv .*--python 3\.11 /m],
+])("a tool's Python is %s", async (_, platform, call) => {
+  const { bin, ask } = machineWith({ uv: UV, conda: condaFor(platform) });
+  expect((await ask("ruff")).exitCode).toBe(0);
+  expect(readFileSync(path.join(bin, "uv-calls"), "utf8")).toMatch(call);
+});
+
 test("every Python package is pinned with hashes, and no file names a host", () => {
   const folder = path.join(PACKAGE_ROOT, "rehearsal/tools/requirements");
   const compiled = readdirSync(folder).filter((name) => name.endsWith(".txt"));
