@@ -13,7 +13,7 @@ export async function startCloudWithAirflow(folder: string) {
   project.enabledApis.add("composer.googleapis.com");
   cloud.accounts.add(TEST_PROJECT, WORKER);
   project.policy.grant("roles/composer.worker", `serviceAccount:${WORKER}`);
-  return cloud;
+  return { cloud, airflowHost };
 }
 
 /** Makes a stack's environment straight through Composer's API, in seconds where a deploy takes most of a minute. */

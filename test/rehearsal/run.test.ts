@@ -3,10 +3,11 @@ import { createHash } from "node:crypto";
 import path from "node:path";
 import fc from "fast-check";
 import { stringify } from "yaml";
-import { AIRFLOW_API_METHOD } from "../../rehearsal/airflow";
+import { AIRFLOW_API_METHOD, type LocalAirflowHost } from "../../rehearsal/airflow";
 import { TEST_PROJECT, type TestCloud } from "../support/cloud";
 import { folderWith, writeFiles } from "../support/files";
 import { createEnvironment, ENVIRONMENTS, startCloudWithAirflow } from "./environments";
+import { testFrontDoor } from "./front-door";
 import { CLI, expectSuccess } from "./harness";
 
 const DAGS = `
@@ -102,6 +103,7 @@ with DAG("connects", schedule=None):
 `;
 
 let cloud: TestCloud;
+let airflowHost: LocalAirflowHost;
 let folder: string;
 
 const run = (...args: string[]) => cloud.run(process.execPath, [CLI, "run", ...args], { cwd: folder });
@@ -115,7 +117,7 @@ beforeAll(async () => {
     "composer-stack.yaml": `defaults: { project: ${TEST_PROJECT} }\nstacks: { two: {}, three: {}, absent: {} }`,
     "secrets.json": '{"in_secret": "hunter2"}',
   });
-  cloud = await startCloudWithAirflow(folder);
+  ({ cloud, airflowHost } = await startCloudWithAirflow(folder));
   const files = { "dags/dags.py": DAGS, "dags/bad.py": "import airflow\ndag = 1 / 0\n" };
   const hidingVariables = {
     envVariables: { AIRFLOW_VAR_IN_ENV: "other" },
@@ -136,6 +138,11 @@ afterEach(() => cloud.traffic.reset());
 afterAll(() => cloud.stop());
 
 describe.each(["two", "three"])("on Airflow %s", (stack) => {
+  testFrontDoor(`/api/${stack === "two" ? "v1" : "v2"}/pools`, async () => {
+    const { body } = await cloud.call("GET", `/composer/v1/${ENVIRONMENTS}/composer-${stack}`);
+    return { cloud, airflow: airflowHost.airflowAt(body.config.airflowUri) };
+  });
+
   test("a run gets its parameters, shows its tasks and exits 0", async () => {
     const { exitCode, output } = await run(stack, "greet", "--conf", '{"name": "world"}');
     expect(output).toMatch(/success +check in [\d.]+ s\n/);

@@ -1,16 +1,20 @@
 const Sequencer = require("@jest/test-sequencer").default;
 
-/** By wall time. The unit tests go last, since they are short and keep both cores busy to the end. */
+/**
+ * By wall time, with the DAGs' busy suites beside the stacks' sleepy ones. The unit tests go last, since they are
+ * short and keep both cores busy to the end.
+ */
 const SLOWEST = [
   "delivery/package",
   "delivery/ci.",
   "stack/upgrade",
-  "rehearsal/lab",
+  "dags/table-copy-airflow-2",
   "stack/lifecycle",
   "dags/",
-  "rehearsal/",
   "commands/interrupted-deploy",
   "stack/",
+  "rehearsal/run",
+  "rehearsal/",
   "commands/doctor",
   "cloud/terraform",
   "commands/verify",
