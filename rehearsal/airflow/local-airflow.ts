@@ -46,6 +46,7 @@ const YEAR_IN_SECONDS = String(365 * 24 * 3600);
 const NO_ROUTINE_PARSING = optionsAsVariables({
   "scheduler-min_file_process_interval": YEAR_IN_SECONDS,
   "dag_processor-min_file_process_interval": YEAR_IN_SECONDS,
+  // Listing reads every file, and a rehearsal asks for the new ones by name.
   "scheduler-dag_dir_list_interval": "5",
   // Airflow 2 would drop a DAG that has not been parsed for ten minutes.
   "scheduler-dag_stale_not_seen_duration": YEAR_IN_SECONDS,

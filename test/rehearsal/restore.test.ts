@@ -44,6 +44,39 @@ test.concurrent(
   },
 );
 
+/** The second DAG ends while the first one's callback keeps the file's processor busy. */
+const CALLBACKS = `
+import time
+from pathlib import Path
+from airflow.providers.common.compat.sdk import DAG, task
+
+MARKS = Path("/home/airflow/gcs/data")
+
+def wait_for(name):
+    while not (MARKS / name).exists():
+        time.sleep(0.1)
+
+def linger(_context):
+    (MARKS / "lingering").touch()
+    wait_for("second ended")
+    time.sleep(3)
+
+with DAG("first", schedule=None, on_success_callback=linger):
+    task(lambda: None, task_id="end")()
+
+with DAG("second", schedule=None, on_success_callback=lambda _: (MARKS / "called").touch()):
+    task(lambda: wait_for("lingering") or (MARKS / "second ended").touch(), task_id="end")()
+
+with DAG("third", schedule=None):
+    task(lambda: wait_for("called"), task_id="end")()
+`;
+
+test.concurrent("each of a file's DAGs has its callback called", async () => {
+  const folder = await rehearsedProject({ "dags/callbacks.py": CALLBACKS });
+  const dags = ["first", "second", "third"].flatMap((id) => ["--dag", id]);
+  expectSuccess(await runCli(["rehearse", ...dags, "--timeout", "90"], folder));
+});
+
 test.concurrent("a task that changes what Terraform manages gets a full rehearsal, which fails", async () => {
   const task = `
 def tamper():

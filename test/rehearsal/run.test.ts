@@ -119,16 +119,18 @@ beforeAll(async () => {
   });
   ({ cloud, airflowHost } = await startCloudWithAirflow(folder));
   const files = { "dags/dags.py": DAGS, "dags/bad.py": "import airflow\ndag = 1 / 0\n" };
-  const hidingVariables = {
+  const software = {
     envVariables: { AIRFLOW_VAR_IN_ENV: "other" },
     airflowConfigOverrides: {
+      "logging-log_filename_template":
+        "own/{{ ti.dag_id }}/{{ ti.run_id }}/{{ ti.task_id }}/{{ try_number }}.log",
       "secrets-backend": "airflow.secrets.local_filesystem.LocalFilesystemBackend",
       "secrets-backend_kwargs": JSON.stringify({ variables_file_path: path.join(folder, "secrets.json") }),
     },
   };
   await Promise.all([
-    createEnvironment(cloud, "two", 2, files, hidingVariables),
-    createEnvironment(cloud, "three", 3, files, hidingVariables),
+    createEnvironment(cloud, "two", 2, files, software),
+    createEnvironment(cloud, "three", 3, files, software),
   ]);
   // Both Airflows have parsed the files once this ends.
   await Promise.all(["two", "three"].map(async (stack) => expectSuccess(await run(stack, "wide"))));

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from local_airflow import components
+from local_airflow.cores import CORES
 from local_airflow.inputs import Record, Recorder
 from local_airflow.preimports import Preimporter
 from local_airflow.templates import read_templates
@@ -93,7 +94,6 @@ def result_of(name: str, result_file: Path, status: int) -> dict[str, Any]:
 
 
 def import_each(names: Sequence[str], recorder: Recorder, scratch: Path) -> dict[str, dict[str, Any]]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with recorder.paused():
         preimporter = Preimporter(BUCKET) if len(names) > 1 else None
     running: dict[int, int] = {}
@@ -111,7 +111,7 @@ def import_each(names: Sequence[str], recorder: Recorder, scratch: Path) -> dict
             with recorder.paused():
                 modules = list(preimporter.new_imports(BUCKET / name))
             preimporter.load(modules)
-        wait_until(cores - 1)
+        wait_until(CORES - 1)
         if not (child := os.fork()):
             import_and_exit(name, recorder, scratch / str(index))
         running[child] = index

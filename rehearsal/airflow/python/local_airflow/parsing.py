@@ -43,7 +43,9 @@ def ring_when_idle(manager: Any) -> None:
         original(self, **options)
         if not self._processors and not getattr(self, queue):
             IDLE.ring()
-        elif getattr(self, queue) and len(self._processors) < self._parallelism:
+        elif len(self._processors) < self._parallelism and any(
+            file not in self._processors for file in getattr(self, queue)
+        ):
             # It would leave the free slot empty for up to a second.
             WORK.ring()
 
@@ -54,6 +56,15 @@ def parse_side_by_side(manager: Any) -> None:
     """On SQLite, Airflow 2 would parse one file at a time."""
     processes = module("airflow.configuration").conf.getint("scheduler", "parsing_processes")
     manager.DagFileProcessorManager._parallelism = property(lambda _self: processes, lambda *_ignored: None)
+    start = manager.DagFileProcessorManager.start_new_processes
+
+    def start_and_keep_the_rest(self: Any) -> None:
+        # It drops a queued file that is being parsed, whose callbacks would then wait for the next parse.
+        being_parsed = [file for file in self._file_path_queue if file in self._processors]
+        start(self)
+        self._add_paths_to_queue(being_parsed, True)
+
+    manager.DagFileProcessorManager.start_new_processes = start_and_keep_the_rest
     processor = module("airflow.dag_processing.processor").DagFileProcessor
     save = processor.save_dag_to_db
 

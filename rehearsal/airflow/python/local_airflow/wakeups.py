@@ -12,6 +12,8 @@ from importlib import import_module as module
 from types import SimpleNamespace
 from typing import Any
 
+from local_airflow.cores import CORES
+
 CHANGES_STATE = re.compile(
     r"UPDATE (task_instance|dag_run) SET (.*, )?state=|INSERT INTO (task_instance|dag_run) "
 )
@@ -89,7 +91,7 @@ def slow_scheduler_while_busy() -> None:
     make_pass = runner._do_scheduling
 
     def rest_and_make_pass(self: Any, session: Any) -> Any:
-        if len(self.job.executor.running) > (os.cpu_count() or 1):
+        if len(self.job.executor.running) > CORES:
             time.sleep(BUSY_REST_SECONDS)
         return make_pass(self, session)
 
