@@ -12,6 +12,9 @@ import { findProgram } from "./programs";
 
 const REQUIREMENTS = path.join(PACKAGE_ROOT, "rehearsal/tools/requirements");
 
+/** By version, so that a conda which cannot supply one is asked once. */
+const interpreters = new Map<string, Promise<string>>();
+
 export interface PythonEnvironment {
   readonly python: string;
   readonly binDir: string;
@@ -72,7 +75,8 @@ export async function createEnvironment(
   pythonVersion: string,
   name: string,
 ): Promise<void> {
-  const interpreter = await ensureInterpreter(pythonVersion);
+  if (!interpreters.has(pythonVersion)) interpreters.set(pythonVersion, ensureInterpreter(pythonVersion));
+  const interpreter = await interpreters.get(pythonVersion)!;
   const { python } = environmentAt(installation.folder);
   await runUv(installation, ["venv", "--no-project", "--python", interpreter, installation.folder]);
   const pinned = ["--require-hashes", "--no-deps", "--requirement", requirementsFile(name)];
@@ -131,7 +135,11 @@ async function ensureInterpreter(version: string): Promise<string> {
       name: `python-${version}`,
       title,
       pins: version,
-      install: ({ folder, run }) => run(conda, condaCreateArguments(folder, [`python=${version}`])),
+      async install({ folder, run }) {
+        await run(conda, condaCreateArguments(folder, [`python=${version}`]));
+        // It installs, but does not start, on Alpine and NixOS.
+        await run(environmentAt(folder).python, ["--version"]);
+      },
     });
     return environmentAt(folder).python;
   } catch (error) {

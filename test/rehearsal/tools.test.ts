@@ -149,11 +149,14 @@ test("a tool whose Python has gone is set up again, by hash", async () => {
   ).toHaveLength(2);
 });
 
+const condaWithPython = `#!/bin/sh\nmkdir -p "$4/bin" && ${findProgram("ln")} -s ${findProgram("true")} "$4/bin/python"\n`;
+
 test.each([
-  ["conda-forge's", "conda-forge", /^venv .*--python \S+\/cache\/python-3\.11-\w+\/bin\/python /m],
-  ["left to uv where conda fails", "no-such-platform", /^venv .*--python 3\.11 /m],
-])("a tool's Python is %s", async (_, platform, call) => {
-  const { bin, ask } = machineWith({ uv: UV, conda: condaFor(platform) });
+  ["conda-forge's", condaWithPython, /^venv .*--python \S+\/cache\/python-3\.11-\w+\/bin\/python /m],
+  ["left to uv where conda fails", "#!/bin/sh\nexit 1\n", /^venv .*--python 3\.11 /m],
+  ["left to uv where conda's does not start", "#!/bin/sh\n", /^venv .*--python 3\.11 /m],
+])("a tool's Python is %s", async (_, conda, call) => {
+  const { bin, ask } = machineWith({ uv: UV, conda });
   expect((await ask("ruff")).exitCode).toBe(0);
   expect(readFileSync(path.join(bin, "uv-calls"), "utf8")).toMatch(call);
 });
