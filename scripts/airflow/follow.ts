@@ -5,13 +5,17 @@ import type { AirflowClient, Dag, DagRun, ImportError, TaskInstance } from "./cl
 export interface RunOutcome {
   readonly succeeded: boolean;
   readonly tasks: readonly TaskInstance[];
-  /** The tasks that failed of themselves, in the order in which they were seen to. */
+  /** The tasks that failed of themselves, earliest first. */
   readonly failedTasks: readonly TaskInstance[];
 }
 
 /** Listing thousands of tasks takes Airflow seconds, so a slow poll earns a rest this many times as long. */
 const REST_PER_POLL = 9;
 const LONGEST_REST_MS = 30_000;
+
+function endOf({ startedAt, seconds = 0 }: TaskInstance): number {
+  return (startedAt ? Date.parse(startedAt) : 0) + 1000 * seconds;
+}
 
 /** Counts polls from 1: quickly at first, and every few seconds once it is clear that the wait is long. */
 async function* polls(timeoutSeconds: number, shortestRestMs = 250): AsyncGenerator<number> {
@@ -106,13 +110,12 @@ export async function followRun(
       const key = `${task.taskId} ${task.mapIndex}`;
       const before = seen.get(key);
       if (before?.state === task.state && before.attempt === task.attempt) continue;
-      seen.delete(key);
       seen.set(key, task);
       changedAt = Date.now();
       await onChange?.(task, tasks);
     }
     if (hasEnded) {
-      const failedTasks = [...seen.values()].filter((task) => task.state === "failed");
+      const failedTasks = tasks.filter((task) => task.state === "failed").sort((a, b) => endOf(a) - endOf(b));
       return { succeeded: state === "success", tasks, failedTasks };
     }
     if (Date.now() - changedAt > stallSeconds * 1000) {
