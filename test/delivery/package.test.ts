@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
+import { parse } from "yaml";
 import { runProcess } from "../../support/processes";
 import { PIPELINES } from "../../stacks/config/pipelines";
 import { PACKAGE_ROOT } from "../../support/package-root";
@@ -172,17 +173,19 @@ describe("the package", () => {
     );
   });
 
-  test("rehearses the project's own DAG and every other pipeline, on Airflow 2", async () => {
+  test("rehearses the config and the DAG that init wrote, with every other pipeline, on Airflow 3", async () => {
+    const config = parse(readFileSync(path.join(project, "composer-stack.yaml"), "utf8"));
     copyExample(path.join(project, "node_modules/composer-stack"), project, (demo) => {
       // The DAG that `init` wrote has this pipeline's id.
       delete demo.pipelines.hello;
-      demo.dags = "../own-dags";
+      Object.assign(config.stacks.dev, { project: demo.project, pipelines: demo.pipelines });
+      return config;
     });
-    cpSync(path.join(project, "dags/hello.py"), path.join(project, "own-dags/hello.py"));
+    cpSync(path.join(project, "dags/hello.py"), path.join(project, "examples/dags/hello.py"));
 
     const report = await npx(project, "composer-stack", "rehearse", "--json", "--config", EXAMPLE);
 
-    expectEveryPipelineToPass(report, 2);
+    expectEveryPipelineToPass(report, 3);
   });
 });
 

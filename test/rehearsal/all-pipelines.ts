@@ -5,7 +5,7 @@ import { writeFiles } from "../support/files";
 import { LAB_DAG } from "./harness";
 
 // The example with every pipeline is the dearest thing to rehearse, so its two rehearsals serve other tests too:
-// lab.test.ts has it on Airflow 3, and delivery/package.test.ts on Airflow 2, from the installed package.
+// lab.test.ts has it on Airflow 2, and delivery/package.test.ts on Airflow 3, from the installed package.
 
 export const EXAMPLE = "examples/all-pipelines.yaml";
 const DAGS = [
@@ -17,11 +17,10 @@ const DAGS = [
   "nyc_taxi_gcs_to_bigquery",
 ];
 
-/** Copies the example and the files that it names from the package at `root`, with its stack changed by `edit`. */
-export function copyExample(root: string, folder: string, edit: (demo: any) => void) {
+/** Copies the example and the files that it names from the package at `root`, with the config that `around` gives. */
+export function copyExample(root: string, folder: string, around: (demo: any) => object) {
   const config = parse(readFileSync(path.join(root, EXAMPLE), "utf8"));
-  edit(config.stacks.demo);
-  writeFiles(folder, { [EXAMPLE]: stringify(config) });
+  writeFiles(folder, { [EXAMPLE]: stringify(around(config.stacks.demo)) });
   for (const name of ["examples/all-pipelines.seeds", "examples/sql", "dags/bq_copy_eu_to_us_sample.csv"])
     cpSync(path.join(root, name), path.join(folder, name), { recursive: true });
 }

@@ -9,7 +9,7 @@ import { folderWith } from "../support/files";
 import { copyExample, EXAMPLE, expectEveryPipelineToPass } from "./all-pipelines";
 import { expectSuccess, LAB_CONFIG, LAB_DAG, runCli } from "./harness";
 
-describe("the lab and the example with every pipeline, rehearsed at once in one folder", () => {
+describe("the lab and the example with every pipeline, rehearsed at once in one folder under one name", () => {
   // No system gives out a process id this high.
   const ended = Array.from({ length: 30 }, (_, second) => `2020-01-01T0000${10 + second}-99999999`);
   const running = `2019-01-01T000000-${process.pid}`;
@@ -18,18 +18,17 @@ describe("the lab and the example with every pipeline, rehearsed at once in one 
       [...ended, running, "notes"].map((name) => [`.composer-stack/logs/${name}/a.log`, ""]),
     ),
   );
-  copyExample(PACKAGE_ROOT, folder, (demo) => (demo.environment.imageVersion = "composer-3-airflow-3"));
+  copyExample(PACKAGE_ROOT, folder, (demo) => ({ stacks: { lab: demo } }));
   const temporary = folderWith();
   const realState = folderWith();
   const strayRequests: string[] = [];
   let shipped: Awaited<ReturnType<typeof runCli>>;
-  let onAirflow3: typeof shipped;
+  let example: typeof shipped;
 
   beforeAll(async () => {
     // Installing is the one thing that may use the proxy below.
     await ensureTerraform();
     await Promise.all([ensureBigQueryEngine(), ensureDiscoveryDocuments(), ensureDatabaseTemplate(2)]);
-    await ensureDatabaseTemplate(3);
 
     const outside = await listenOnLoopback(
       http
@@ -48,7 +47,7 @@ describe("the lab and the example with every pipeline, rehearsed at once in one 
       AIRFLOW_HOME: realState,
       TF_CLI_ARGS: "-no-such-flag",
     };
-    [shipped, onAirflow3] = await Promise.all([
+    [shipped, example] = await Promise.all([
       runCli(["rehearse", "--config", LAB_CONFIG], folder, usersShell),
       runCli(["rehearse", "--config", EXAMPLE, "--json"], folder, usersShell),
     ]);
@@ -76,19 +75,19 @@ describe("the lab and the example with every pipeline, rehearsed at once in one 
     expect(shipped.output).not.toMatch(/\r|\p{Cc}\[/u);
   });
 
-  test("on Airflow 3, every pipeline deploys, runs, gives the expected rows and goes, as --json reports", () => {
-    expectSuccess(onAirflow3);
-    expectEveryPipelineToPass(onAirflow3.stdout, 3);
-    const { summary, steps } = JSON.parse(onAirflow3.stdout);
+  test("every pipeline deploys, runs, gives the expected rows and goes, as --json reports", () => {
+    expectSuccess(example);
+    expectEveryPipelineToPass(example.stdout, 2);
+    const { summary, steps } = JSON.parse(example.stdout);
     expect(summary).toContainEqual([
       "Airflow",
-      expect.stringMatching(/^3\.3\.1 in composer-demo, \d+ variables$/),
+      expect.stringMatching(/^2\.11\.1 in composer-lab, \d+ variables$/),
     ]);
     expect(steps.at(-1).title).toBe("cdktf destroy");
   });
 
   test("the local cloud understood every request, and the sources were exported in several shards", () => {
-    const requests = readFileSync(path.join(JSON.parse(onAirflow3.stdout).logFolder, "requests.log"), "utf8");
+    const requests = readFileSync(path.join(JSON.parse(example.stdout).logFolder, "requests.log"), "utf8");
     expect(requests).not.toContain("does not support");
     expect(requests).toMatch(/000000000001\.avro\/rewriteTo\//);
   });
