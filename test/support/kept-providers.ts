@@ -3,10 +3,13 @@ import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { createInterface } from "node:readline";
+import { serveShortSchema } from "./short-schema";
 
 type Variables = Record<string, string | undefined>;
 
 const INSTALLED = ".terraform/providers/registry.terraform.io/hashicorp/google";
+const USED_TYPES =
+  /^google_(bigquery_(dataset|table)|composer|compute_(network|subnetwork)|iam_workload|kms_(key_ring|crypto_key)|logging_metric|monitoring_(alert|notif)|project|pubsub_(topic|subscription)|secret_manager_secret|service_account|storage_(bucket|project|transfer))/;
 
 /**
  * Google's provider, left running for each Terraform folder. Terraform otherwise starts it three or four times for
@@ -42,7 +45,13 @@ export class KeptProviders {
     this.running.add(provider.once("exit", () => this.running.delete(provider)));
     for await (const line of createInterface(provider.stdout)) {
       const address = /TF_REATTACH_PROVIDERS='(.*)'/.exec(line)?.[1];
-      if (address) return { TF_REATTACH_PROVIDERS: address };
+      if (!address) continue;
+      const attachment = JSON.parse(address);
+      const { Addr } = Object.values<any>(attachment)[0];
+      const socket = `${Addr.String}-short`;
+      provider.once("exit", await serveShortSchema(socket, Addr.String, (type) => USED_TYPES.test(type)));
+      Addr.String = socket;
+      return { TF_REATTACH_PROVIDERS: JSON.stringify(attachment) };
     }
     throw new Error(`The provider in ${forPlatform} ended without giving its address`);
   }

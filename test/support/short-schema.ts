@@ -1,0 +1,64 @@
+import { once } from "node:events";
+import { connect, createServer, type ServerHttp2Stream } from "node:http2";
+import { createConnection } from "node:net";
+import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
+
+/** A call that is answered with the schema of every type, of which the provider has some 1,700. */
+const SCHEMA_CALL = /\/Get(Provider|ResourceIdentity)?Schemas?$/;
+const GRPC_HEADER_BYTES = 5;
+
+/** The message without those entries of its maps that are for a type that `isWanted` refuses. */
+function shortened(frame: Buffer, isWanted: (type: string) => boolean) {
+  const message = frame.subarray(GRPC_HEADER_BYTES);
+  const reader = new BinaryReader(message);
+  const kept: Buffer[] = [];
+  while (reader.pos < reader.len) {
+    const start = reader.pos;
+    const [, wireType] = reader.tag();
+    const value = Buffer.from(reader.skip(wireType));
+    // A map's entry begins with its length and then its key.
+    const type =
+      wireType === WireType.LengthDelimited && /^.{3,6}(google_\w+)/s.exec(value.toString("latin1", 0, 200));
+    if (!type || isWanted(type[1]!)) kept.push(message.subarray(start, reader.pos));
+  }
+  const short = Buffer.concat([Buffer.alloc(GRPC_HEADER_BYTES), ...kept]);
+  short.writeUInt32BE(short.length - GRPC_HEADER_BYTES, 1);
+  return short;
+}
+
+/**
+ * Passes Terraform's calls from `socket` on to the provider at `providerSocket`, but tells it of the wanted types
+ * only. Reading the others' schemas is most of what a plan costs. Terraform refuses a type that it was not told of.
+ */
+export async function serveShortSchema(
+  socket: string,
+  providerSocket: string,
+  isWanted: (type: string) => boolean,
+) {
+  const provider = connect("http://provider", {
+    createConnection: () => createConnection(providerSocket),
+  }).on("error", () => {});
+  const schemas = new Map<string, Buffer>();
+  const server = createServer().on("stream", (call: ServerHttp2Stream, headers) => {
+    const method = headers[":path"]!;
+    let trailers: object = { "grpc-status": "0" };
+    const respond = () => call.respond({ "content-type": "application/grpc" }, { waitForTrailers: true });
+    call.on("error", () => {}).on("wantTrailers", () => call.sendTrailers(trailers as any));
+    const isSchema = SCHEMA_CALL.test(method);
+    if (schemas.has(method))
+      return void (respond(), call.resume().end(shortened(schemas.get(method)!, isWanted)));
+    const onward = provider.request(headers).on("error", () => call.destroy());
+    call.on("close", () => onward.close()).pipe(onward);
+    onward.on("trailers", (last) => (trailers = last));
+    onward.on("response", async (first) => {
+      if (call.destroyed) return;
+      if (first["grpc-status"]) return call.respond(first, { endStream: true });
+      respond();
+      if (!isSchema) return void onward.pipe(call);
+      schemas.set(method, Buffer.concat(await onward.toArray()));
+      call.end(shortened(schemas.get(method)!, isWanted));
+    });
+  });
+  await once(server.listen(socket), "listening");
+  return () => (server.close(), provider.destroy());
+}
