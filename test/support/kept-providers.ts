@@ -8,8 +8,6 @@ import { serveShortSchema } from "./short-schema";
 type Variables = Record<string, string | undefined>;
 
 const INSTALLED = ".terraform/providers/registry.terraform.io/hashicorp/google";
-const USED_TYPES =
-  /^google_(bigquery_(dataset|table)|composer|compute_(network|subnetwork)|iam_workload|kms_(key_ring|crypto_key)|logging_metric|monitoring_(alert|notif)|project|pubsub_(topic|subscription)|secret_manager_secret|service_account|storage_(bucket|project|transfer))/;
 
 /**
  * Google's provider, left running for each Terraform folder. Terraform otherwise starts it three or four times for
@@ -49,7 +47,7 @@ export class KeptProviders {
       const attachment = JSON.parse(address);
       const { Addr } = Object.values<any>(attachment)[0];
       const socket = `${Addr.String}-short`;
-      provider.once("exit", await serveShortSchema(socket, Addr.String, (type) => USED_TYPES.test(type)));
+      provider.once("exit", await serveShortSchema(socket, Addr.String));
       Addr.String = socket;
       return { TF_REATTACH_PROVIDERS: JSON.stringify(attachment) };
     }

@@ -3,12 +3,32 @@ import { connect, createServer, type ServerHttp2Stream } from "node:http2";
 import { createConnection } from "node:net";
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 
-/** A call that is answered with the schema of every type, of which the provider has some 1,700. */
+/** How the types that the tests use begin, after `google_`. Terraform refuses any other as not supported. */
+const USED = [
+  "bigquery_dataset",
+  "bigquery_table",
+  "composer_",
+  "iam_workload_identity_",
+  "kms_crypto_key",
+  "kms_key_ring",
+  "logging_metric",
+  "monitoring_alert",
+  "monitoring_notification",
+  "project",
+  "pubsub_subscription",
+  "pubsub_topic",
+  "secret_manager_secret",
+  "service_account",
+  "storage_bucket",
+  "storage_project",
+  "storage_transfer",
+];
+/** A call that is answered with the schemas of all the provider's types. */
 const SCHEMA_CALL = /\/Get(Provider|ResourceIdentity)?Schemas?$/;
 const GRPC_HEADER_BYTES = 5;
 
-/** The message without those entries of its maps that are for a type that `isWanted` refuses. */
-function shortened(frame: Buffer, isWanted: (type: string) => boolean) {
+/** The message without those entries of its maps that are for other types. */
+function shortened(frame: Buffer) {
   const message = frame.subarray(GRPC_HEADER_BYTES);
   const reader = new BinaryReader(message);
   const kept: Buffer[] = [];
@@ -18,8 +38,9 @@ function shortened(frame: Buffer, isWanted: (type: string) => boolean) {
     const value = Buffer.from(reader.skip(wireType));
     // A map's entry begins with its length and then its key.
     const type =
-      wireType === WireType.LengthDelimited && /^.{3,6}(google_\w+)/s.exec(value.toString("latin1", 0, 200));
-    if (!type || isWanted(type[1]!)) kept.push(message.subarray(start, reader.pos));
+      wireType === WireType.LengthDelimited && /^.{3,6}google_(\w+)/s.exec(value.toString("latin1", 0, 200));
+    if (!type || USED.some((prefix) => type[1]!.startsWith(prefix)))
+      kept.push(message.subarray(start, reader.pos));
   }
   const short = Buffer.concat([Buffer.alloc(GRPC_HEADER_BYTES), ...kept]);
   short.writeUInt32BE(short.length - GRPC_HEADER_BYTES, 1);
@@ -27,14 +48,10 @@ function shortened(frame: Buffer, isWanted: (type: string) => boolean) {
 }
 
 /**
- * Passes Terraform's calls from `socket` on to the provider at `providerSocket`, but tells it of the wanted types
- * only. Reading the others' schemas is most of what a plan costs. Terraform refuses a type that it was not told of.
+ * Passes Terraform's calls from `socket` on to the provider at `providerSocket`, but tells it of the used types
+ * only. Reading the others' schemas is most of what a plan costs.
  */
-export async function serveShortSchema(
-  socket: string,
-  providerSocket: string,
-  isWanted: (type: string) => boolean,
-) {
+export async function serveShortSchema(socket: string, providerSocket: string) {
   const provider = connect("http://provider", {
     createConnection: () => createConnection(providerSocket),
   }).on("error", () => {});
@@ -44,9 +61,11 @@ export async function serveShortSchema(
     let trailers: object = { "grpc-status": "0" };
     const respond = () => call.respond({ "content-type": "application/grpc" }, { waitForTrailers: true });
     call.on("error", () => {}).on("wantTrailers", () => call.sendTrailers(trailers as any));
-    const isSchema = SCHEMA_CALL.test(method);
-    if (schemas.has(method))
-      return void (respond(), call.resume().end(shortened(schemas.get(method)!, isWanted)));
+    if (schemas.has(method)) {
+      respond();
+      call.resume().end(schemas.get(method));
+      return;
+    }
     const onward = provider.request(headers).on("error", () => call.destroy());
     call.on("close", () => onward.close()).pipe(onward);
     onward.on("trailers", (last) => (trailers = last));
@@ -54,9 +73,9 @@ export async function serveShortSchema(
       if (call.destroyed) return;
       if (first["grpc-status"]) return call.respond(first, { endStream: true });
       respond();
-      if (!isSchema) return void onward.pipe(call);
-      schemas.set(method, Buffer.concat(await onward.toArray()));
-      call.end(shortened(schemas.get(method)!, isWanted));
+      if (!SCHEMA_CALL.test(method)) return void onward.pipe(call);
+      schemas.set(method, shortened(Buffer.concat(await onward.toArray())));
+      call.end(schemas.get(method));
     });
   });
   await once(server.listen(socket), "listening");
