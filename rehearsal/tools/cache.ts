@@ -95,7 +95,7 @@ async function install(tool: Tool, folder: string): Promise<void> {
 
 function noRoomFor(title: string): UserError {
   return new UserError(
-    `Could not set up ${title}: the disk is full. A rehearsal's tools take about 2.8 GB in ${cacheFolder()}.\n` +
+    `Could not set up ${title}: the disk is full. A rehearsal's tools take about 2.9 GB in ${cacheFolder()}.\n` +
       "Free some space, or set COMPOSER_STACK_CACHE to a folder on a disk that has room.",
   );
 }
