@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { watch } from "chokidar";
@@ -23,6 +23,12 @@ function inputsOf(stack: Stack): string[] {
   return all.filter((file) => !stack.inputs.some((folder) => file.startsWith(folder + path.sep)));
 }
 
+function versionOf(file: string): string {
+  if (!existsSync(file)) return "absent";
+  const stats = statSync(file, { bigint: true, throwIfNoEntry: false });
+  return [stats?.ino, stats?.size, stats?.ctimeNs].join();
+}
+
 /** Notices edits to anything that a stack's files are made from. */
 export class Edits {
   private readonly watched = new Set<string>();
@@ -31,6 +37,8 @@ export class Edits {
     ignored: (file) => !this.watched.has(file) && isNeverUploaded(path.basename(file)),
   });
   private pending = new Set<string>();
+  /** Each file's version when it was last given as edited. The watcher can report one save twice, and late. */
+  private readonly given = new Map<string, string>();
   private wake = (): void => {};
   private failure?: Error;
 
@@ -57,6 +65,21 @@ export class Edits {
 
   /** Waits for an edit, unless one has come since the last call, and then for a pause. Gives the edited paths. */
   async next(): Promise<string[]> {
+    for (;;) {
+      const edited = (await this.reported()).filter((file) => {
+        const before = this.given.get(file);
+        this.given.set(file, versionOf(file));
+        return this.given.get(file) !== before;
+      });
+      if (edited.length > 0) return edited;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.watcher.close();
+  }
+
+  private async reported(): Promise<string[]> {
     if (this.pending.size === 0 && !this.failure) await new Promise<void>((resolve) => (this.wake = resolve));
     const edited = new Set<string>();
     do {
@@ -66,9 +89,5 @@ export class Edits {
     } while ([...this.pending].some((file) => !edited.has(file)));
     if (this.failure) throw new UserError(`Cannot watch the files: ${this.failure.message}`);
     return [...edited];
-  }
-
-  close(): Promise<void> {
-    return this.watcher.close();
   }
 }
