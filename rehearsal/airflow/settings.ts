@@ -56,6 +56,9 @@ const LOCAL_OPTIONS_BY_VERSION: Readonly<Record<AirflowMajor, AirflowOptions>> =
   },
 };
 
+/** Airflow 3 would read logs by the template in its database, and a rehearsal names a failed task's log by that too. */
+const IGNORED_OVERRIDE = /^\w+-log_filename_template$/;
+
 export function optionsAsVariables(options: AirflowOptions): Record<string, string> {
   return Object.fromEntries(
     Object.entries(options).map(([key, value]) => [
@@ -95,7 +98,7 @@ export function airflowVariables(
     _AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK: "1",
     ...optionsAsVariables({
       ...COMPOSER_DEFAULTS,
-      ...overrides,
+      ...Object.fromEntries(Object.entries(overrides).filter(([key]) => !IGNORED_OVERRIDE.test(key))),
       ...LOCAL_OPTIONS,
       ...LOCAL_OPTIONS_BY_VERSION[install.major],
       "core-dags_folder": path.join(gcs, "dags"),

@@ -48,11 +48,8 @@ def keep_database_engine() -> None:
 def name_logs_cheaply() -> None:
     """Three times in each task, Airflow 2 compiles the log name's template and builds a whole context."""
     handler: Any = module("airflow.utils.log.file_task_handler")
-    conf = module("airflow.configuration").conf
-    text = conf.get("logging", "log_filename_template")
-    # A stack's own template may need that context.
-    if text != conf.get_default_value("logging", "log_filename_template"):
-        return
+    # A stack's own template is not used here.
+    text = module("airflow.configuration").conf.get_default_value("logging", "log_filename_template")
     render = handler.parse_template_string(text)[1].render
     handler.FileTaskHandler._render_filename = lambda _self, ti, try_number: render(
         ti=ti, try_number=try_number
