@@ -185,7 +185,7 @@ describe("the package", () => {
 
     const report = await npx(project, "composer-stack", "rehearse", "--json", "--config", EXAMPLE);
 
-    expectEveryPipelineToPass(report, 3);
+    expectEveryPipelineToPass(report, "3.3.1 in composer-dev");
   });
 });
 

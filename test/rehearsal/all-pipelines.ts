@@ -25,16 +25,19 @@ export function copyExample(root: string, folder: string, around: (demo: any) =>
     cpSync(path.join(root, name), path.join(folder, name), { recursive: true });
 }
 
-/** @param report what `rehearse --json` printed */
-export function expectEveryPipelineToPass(report: string, major: number) {
-  const { passed, summary } = JSON.parse(report);
+/**
+ * @param report what `rehearse --json` printed
+ * @param airflow its version and environment, as in "2.11.1 in composer-lab"
+ */
+export function expectEveryPipelineToPass(report: string, airflow: string) {
+  const { passed, summary, steps, logFolder } = JSON.parse(report);
   const lines: string[] = summary.map((cells: string[]) => cells.join(" "));
   const ran = lines.flatMap((line) => /^Ran (\w+),/.exec(line)?.[1] ?? []);
   expect([...new Set(ran)].sort()).toEqual(DAGS);
   expect(lines).toEqual(
     expect.arrayContaining([
       expect.stringMatching(/^Deployed .* 1 transfer job,/),
-      expect.stringMatching(`^Airflow ${major}\\.`),
+      expect.stringMatching(`^Airflow ${airflow.replaceAll(".", "\\.")}, \\d+ variables$`),
       "Checked nyc_tlc_EU.trips_2014: 2,500 rows in EU, equal to nyc-tlc.green.trips_2014",
       "Checked nyc_tlc_EU.trips_2015: 2,500 rows in EU, equal to nyc-tlc.green.trips_2015",
       "Checked compliance.compliance_analytics: 3 rows, as expected",
@@ -45,5 +48,11 @@ export function expectEveryPipelineToPass(report: string, major: number) {
       "Destroy nothing left",
     ]),
   );
+  expect(steps.at(-1).title).toBe("cdktf destroy");
   expect(passed).toBe(true);
+
+  // The local cloud understood every request, and the sources were exported in several shards.
+  const requests = readFileSync(path.join(logFolder, "requests.log"), "utf8");
+  expect(requests).not.toContain("does not support");
+  expect(requests).toMatch(/000000000001\.avro\/rewriteTo\//);
 }

@@ -77,19 +77,7 @@ describe("the lab and the example with every pipeline, rehearsed at once in one 
 
   test("every pipeline deploys, runs, gives the expected rows and goes, as --json reports", () => {
     expectSuccess(example);
-    expectEveryPipelineToPass(example.stdout, 2);
-    const { summary, steps } = JSON.parse(example.stdout);
-    expect(summary).toContainEqual([
-      "Airflow",
-      expect.stringMatching(/^2\.11\.1 in composer-lab, \d+ variables$/),
-    ]);
-    expect(steps.at(-1).title).toBe("cdktf destroy");
-  });
-
-  test("the local cloud understood every request, and the sources were exported in several shards", () => {
-    const requests = readFileSync(path.join(JSON.parse(example.stdout).logFolder, "requests.log"), "utf8");
-    expect(requests).not.toContain("does not support");
-    expect(requests).toMatch(/000000000001\.avro\/rewriteTo\//);
+    expectEveryPipelineToPass(example.stdout, "2.11.1 in composer-lab");
   });
 
   test("the oldest logs are removed, but not a running rehearsal's or a folder of the user's", () => {
