@@ -137,16 +137,14 @@ async function ensureInterpreter(version: string): Promise<string> {
       pins: version,
       async install({ folder, run }) {
         await run(conda, condaCreateArguments(folder, [`python=${version}`]));
-        // It installs, but does not start, on Alpine and NixOS.
+        // A build can install and still not start on this system.
         await run(environmentAt(folder).python, ["--version"]);
       },
     });
     return environmentAt(folder).python;
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    process.stderr.write(`${error.message}
-Leaving it to uv to find ${title}
-`);
+    process.stderr.write(`${error.message}\nLeaving it to uv to find ${title}\n`);
     return version;
   }
 }
